@@ -1,0 +1,1 @@
+"""Decoding, and array-to-array signal processing. Rows are frames in time."""

@@ -1,0 +1,109 @@
+"""Packets to mono samples at the one rate that all analysis starts from."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+import av
+import numpy as np
+
+from sparsetone.arrays import Array
+from sparsetone.audio.container import Container
+from sparsetone.errors import TrackError
+
+RATE = 22_050
+_CHUNK_SAMPLES = 1 << 17
+_WARM_UP_SECONDS = 0.2
+
+
+def decode(container: Container) -> Iterator[Array]:
+    """Yield the whole track as consecutive chunks of mono float32 at ``RATE``."""
+    return _convert(_frames(container, container.packets()))
+
+
+def decode_span(container: Container, start_seconds: float, seconds: float) -> Array:
+    """Seek to one span of the track and decode only that."""
+    first, last = start_seconds - _WARM_UP_SECONDS, start_seconds + seconds
+    container.seek(max(0, first))
+    packets = []
+    for packet in container.packets():
+        if (time := container.time_of(packet)) is not None and time > last:
+            break
+        packets.append(packet)
+    if not packets:
+        return np.empty(0, np.float32)
+    samples = np.concatenate([np.empty(0, np.float32), *_convert(_frames(container, packets, 8))])
+    # A decoder drops or garbles its first packets after a seek, so count from the end.
+    return samples[-round(seconds * RATE) :]
+
+
+def resample(samples: Array, rate: int, new_rate: int) -> Array:
+    """Change the rate of mono float32 samples."""
+    return np.concatenate([samples[:0], *resample_chunks([samples], rate, new_rate)])
+
+
+def resample_chunks(chunks: Iterable[Array], rate: int, new_rate: int) -> Iterator[Array]:
+    """Change the rate of a stream of mono float32 chunks."""
+    if rate == new_rate:
+        yield from chunks
+        return
+    # FFmpeg's default filter lets aliasing through at -19 dB; this one holds it to -103 dB.
+    resampler = av.AudioResampler("flt", "mono", new_rate, options={"filter_size": "128"}, threads=1)
+
+    def as_frame(chunk: Array) -> av.AudioFrame:
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(chunk)[None], "flt", "mono")
+        frame.sample_rate = rate
+        return frame
+
+    for frame in itertools.chain(map(as_frame, filter(len, chunks)), [None]):
+        for resampled in resampler.resample(frame):
+            yield resampled.to_ndarray()[0]
+
+
+def to_mono(channels: Array) -> Array:
+    """Average channels, shape (n_channels, n_samples), without letting a stereo pair cancel."""
+    if not np.isfinite(channels).all():
+        raise TrackError("the audio holds NaN or infinite samples")
+    if len(channels) != 2:
+        mono: Array = channels.mean(axis=0)
+        return mono
+    middle, side = (channels[0] + channels[1]) / 2, (channels[0] - channels[1]) / 2
+    chosen: Array = side if side[::7].var() > 4 * middle[::7].var() else middle
+    return chosen
+
+
+def _frames(
+    container: Container, packets: Iterable[av.Packet], forgiven: int = 0
+) -> Iterator[av.AudioFrame]:
+    """Decode packet by packet, so that a bad one costs only itself.
+
+    Neither the first ``forgiven`` packets nor tags inside a joined MP3 count as damage.
+    """
+    for index, packet in enumerate(packets):
+        try:
+            yield from container.stream.decode(packet)
+        except av.FFmpegError:
+            is_tag = any(mark in bytes(packet)[:256] for mark in (b"ID3", b"TAG", b"LYRICS"))
+            container.damaged |= index >= forgiven and not is_tag
+
+
+def _convert(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
+    """Each run of frames in one format gets its own converters: joined files change mid-stream."""
+    for (rate, _, _), run in itertools.groupby(
+        frames, lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name)
+    ):
+        # FFmpeg's default downmix is 3 dB too loud.
+        mixer = av.AudioResampler("fltp", "stereo", options={"rematrix_maxval": "1"}, threads=1)
+        stereo = (mixed for chunk in _gathered(run) for mixed in mixer.resample(chunk))
+        yield from resample_chunks((to_mono(part.to_ndarray()) for part in stereo), rate, RATE)
+
+
+def _gathered(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """Join short frames into long ones, since every call from Python has a fixed cost."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        queue.write(frame)
+        if queue.samples >= _CHUNK_SAMPLES and (chunk := queue.read()):
+            yield chunk
+    if queue.samples and (rest := queue.read()):
+        yield rest

@@ -1,0 +1,77 @@
+"""Short-time spectra, and the filter banks and cepstra built on them."""
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sparsetone.arrays import Array, spans
+
+
+def magnitudes(
+    samples: Array, *, window_length: int, hop_length: float, fft_length: int | None = None
+) -> Array:
+    """Hann-windowed magnitude spectra, shape (n_frames, fft_length // 2), without the Nyquist bin.
+
+    Frame ``i`` is centred on sample ``round(i * hop_length)``, so a fractional hop never drifts.
+    """
+    fft_length = fft_length or window_length
+    window = np.hanning(window_length + 1)[:-1].astype(np.float32)
+    frames = sliding_window_view(np.pad(samples, window_length // 2, "reflect"), window_length)
+    starts = np.round(np.arange(0, len(samples) - 0.5, hop_length)).astype(np.intp)
+    spectra = np.empty((len(starts), fft_length // 2), np.float32)
+    for block in spans(len(starts), (1 << 16) // fft_length):  # Small blocks stay in the cache.
+        windowed = frames[starts[block]]
+        windowed *= window
+        np.abs(scipy.fft.rfft(windowed, fft_length)[:, :-1], out=spectra[block])
+    return spectra
+
+
+def constant_q(samples: Array, *, rate: int, hop_length: int) -> Array:
+    """Constant-Q magnitudes, shape (n_frames, 168): seven octaves from C1, 24 bands each."""
+    import librosa
+
+    padded = np.pad(samples, (0, max(0, 4 * rate - len(samples))))  # The lowest filters are long.
+    bands = librosa.cqt(padded, sr=rate, hop_length=hop_length, n_bins=168, bins_per_octave=24)
+    spectra: Array = np.abs(bands).T[: -(-len(samples) // hop_length)]
+    return spectra
+
+
+def mel_bank(*, rate: int, fft_length: int, n_bands: int, low_hz: float, high_hz: float) -> Array:
+    """Mel filters, shape (n_bins, n_bands), cut off after the last bin that they use."""
+    from librosa.filters import mel
+
+    bank = mel(sr=rate, n_fft=fft_length, n_mels=n_bands, fmin=low_hz, fmax=high_hz)[:, :-1].T
+    return np.ascontiguousarray(bank[: np.flatnonzero(bank.any(axis=1))[-1] + 1])
+
+
+def chroma_bank(*, rate: int, fft_length: int) -> Array:
+    """Filters for the twelve pitch classes, shape (n_bins, 12)."""
+    from librosa.filters import chroma
+
+    return np.ascontiguousarray(chroma(sr=rate, n_fft=fft_length)[:, :-1].T)
+
+
+def band_powers(spectra: Array, bank: Array) -> Array:
+    """The power of each frame in each band of a filter bank."""
+    powers: Array = np.square(spectra[:, : len(bank)]) @ bank
+    return powers
+
+
+def decibels(powers: Array, *, range_db: float) -> Array:
+    """Powers in dB, with a soft floor ``range_db`` below their mean."""
+    floor = max(float(powers.mean()), 1e-20) * 10 ** (-range_db / 10)
+    levels: Array = 10 * np.log10(powers + np.float32(floor))
+    return levels
+
+
+def cepstra(levels: Array, count: int) -> Array:
+    """The first ``count`` cepstral coefficients of each row of band levels: MFCCs, for mel bands."""
+    return np.ascontiguousarray(scipy.fft.dct(levels, norm="ortho")[:, :count])
+
+
+def differences(frames: Array, *, reach: int = 4) -> Array:
+    """The least-squares slope of each column over ``reach`` frames either side."""
+    offsets = np.arange(-reach, reach + 1, dtype=frames.dtype)
+    padded = np.pad(frames, ((reach, reach), (0, 0)), "edge")
+    slopes: Array = sliding_window_view(padded, len(offsets), axis=0) @ offsets
+    return slopes / float(offsets @ offsets)

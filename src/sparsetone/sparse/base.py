@@ -1,0 +1,79 @@
+"""What the dictionary estimators share: scikit-learn's conventions, and coding as ``transform``."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sparsetone.arrays import Array, spans
+from sparsetone.errors import check_count, check_number
+from sparsetone.sparse.coder import MAX_ATOMS, Lasso
+from sparsetone.sparse.encoding import encode, float_type
+from sparsetone.sparse.learner import Schedule
+
+Seed = int | np.random.RandomState | np.random.Generator | None
+
+
+class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Subclasses set the parameters named here in their constructors, and learn ``components_``."""
+
+    n_components: int | None
+    alpha: float
+    max_iter: int
+    batch_size: int
+    random_state: Seed
+    n_jobs: int | None
+    components_: Array
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Code ``X`` with the lasso that the dictionary was learned for. No labels are used."""
+        check_is_fitted(self)
+        return self._encode(validate_data(self, X, reset=False))
+
+    def inverse_transform(self, codes: ArrayLike) -> Array:
+        """Rebuild rows from their codes."""
+        check_is_fitted(self)
+        rebuilt: Array = np.asarray(codes) @ self.components_
+        return rebuilt
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _encode(self, rows: Array) -> Array:
+        lasso = self._lasso()
+        return encode(
+            rows, self.components_, lasso.alpha, l2=lasso.l2, positive=lasso.positive, n_jobs=self.n_jobs
+        )
+
+    def _read_out(self, X: ArrayLike, weights: Array) -> Array:
+        """``transform(X) @ weights``, without ever holding all the codes."""
+        rows = validate_data(self, X, reset=False)
+        return np.vstack([self._encode(rows[span]) @ weights for span in spans(len(rows), 1 << 14)])
+
+    def _lasso(self) -> Lasso:
+        return Lasso(check_number("alpha", self.alpha))
+
+    def _schedule(self) -> Schedule:
+        return Schedule(check_count("max_iter", self.max_iter), check_count("batch_size", self.batch_size))
+
+    def _atom_count(self, default: int) -> int:
+        count = default if self.n_components is None else self.n_components
+        return check_count("n_components", count, MAX_ATOMS)
+
+    def _generator(self) -> np.random.Generator:
+        if isinstance(self.random_state, np.random.Generator):
+            return self.random_state
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+    def _floats(self, X: Array) -> Array:
+        """``X`` in the type that it is coded in. A float memory map stays where it is."""
+        return X.astype(float_type(X), copy=False)

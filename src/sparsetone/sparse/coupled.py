@@ -1,0 +1,116 @@
+"""Two dictionaries that share their codes (Lin, Cheng and Wu 2011, section 4)."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sparsetone.arrays import Array
+from sparsetone.errors import check_count, check_number
+from sparsetone.sparse.base import DictionaryEstimator, Seed
+from sparsetone.sparse.encoding import encode
+from sparsetone.sparse.learner import draw_atoms
+from sparsetone.sparse.readout import ridge_weights
+from sparsetone.sparse.update import Statistics, widened
+from sparsetone.threads import single_blas_thread
+
+_SWEEPS = 20
+_PATIENCE = 3
+
+
+class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator):  # type: ignore[misc]
+    """Map ``X`` to ``Y``: code a row in one dictionary, and rebuild it in the other.
+
+    Each round takes the paper's steps (ii) to (vi), which code ``X`` and ``Y`` in turn and fit
+    each dictionary to the other's codes. They do not descend steadily, so the round that best
+    predicts ``Y`` from ``X`` alone is kept. Learning holds all rows and their codes in memory.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of atoms in each dictionary.
+    max_iter : int
+        The most rounds. Learning also ends after three with no gain.
+    refit : bool
+        Fit the ``Y`` dictionary by ridge regression on the codes of ``X`` after each round, free
+        of the unit ball. False is the paper's method.
+    ridge : float
+        The refit's penalty, relative to an atom's mean energy.
+
+    Attributes
+    ----------
+    components_ : shape (n_components, n_features)
+    target_components_ : shape (n_components, n_targets)
+    history_ : shape (n_iter_,)
+        The mean squared error of ``Y`` after each round.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 64,
+        alpha: float = 0.01,
+        *,
+        max_iter: int = 10,
+        refit: bool = True,
+        ridge: float = 1e-4,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.refit = refit
+        self.ridge = ridge
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn both dictionaries. ``y`` has one or two dimensions."""
+        given_x, given_y = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        rounds, ridge = check_count("max_iter", self.max_iter), check_number("ridge", self.ridge)
+        # The atoms are often nearly parallel, which float32 would not resolve.
+        inputs = np.asarray(given_x, np.float64)
+        targets = np.asarray(given_y, np.float64).reshape(len(inputs), -1)
+        atoms_x = draw_atoms(inputs, self._atom_count(64), inputs.dtype, self._generator())  # (i)
+        atoms_y = np.zeros((len(atoms_x), targets.shape[1]))
+        errors: list[float] = []
+        with single_blas_thread():
+            codes = self._code(inputs, atoms_x)  # (ii)
+            while len(errors) < rounds and (not errors or len(errors) - np.argmin(errors) <= _PATIENCE):
+                atoms_y = _fit_atoms(codes, targets, atoms_y)  # (iii)
+                codes = self._code(targets, atoms_y)  # (iv)
+                atoms_x = _fit_atoms(codes, inputs, atoms_x)  # (v)
+                codes = self._code(inputs, atoms_x)
+                atoms_x = _fit_atoms(codes, inputs, atoms_x)  # (vi)
+                atoms_y = _fit_atoms(codes, targets, atoms_y)
+
+                codes = self._code(inputs, atoms_x)  # (ii) of the next round, and a prediction
+                used = ridge_weights(codes.T @ codes, codes.T @ targets, ridge) if self.refit else atoms_y
+                errors.append(float(np.mean(np.square(codes @ used - targets))))
+                if errors[-1] == min(errors):
+                    self.components_ = atoms_x
+                    self.target_components_ = used.reshape(len(used), *given_y.shape[1:])
+        self.history_, self.n_iter_ = np.array(errors), len(errors)
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The ``Y`` of each row."""
+        check_is_fitted(self)
+        weights = self.target_components_
+        found = self._read_out(X, weights.reshape(len(weights), -1))
+        return found.reshape(len(found), *weights.shape[1:])
+
+    def _code(self, rows: Array, atoms: Array) -> Array:
+        return encode(rows, atoms, self.alpha, tol=1e-6, n_jobs=self.n_jobs)
+
+
+def _fit_atoms(codes: Array, rows: Array, start: Array) -> Array:
+    """The atoms in the unit ball that best rebuild the rows from fixed codes (eq. 5)."""
+    atoms = widened(start)
+    statistics = Statistics(atoms)
+    statistics.A[:, : len(atoms)], statistics.B[:, : rows.shape[1]] = codes.T @ codes, codes.T @ rows
+    for _ in range(_SWEEPS):
+        statistics.sweep(atoms)
+    return atoms[:, : start.shape[1]].copy()

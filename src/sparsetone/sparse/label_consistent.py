@@ -1,0 +1,137 @@
+"""A dictionary whose atoms each belong to a class (thesis eq. 18 and 22 to 31)."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sparsetone.arrays import Array
+from sparsetone.errors import InputError, check_number
+from sparsetone.sparse.base import Seed
+from sparsetone.sparse.learner import Schedule, learn_dictionary
+from sparsetone.sparse.stacking import StackedDictionary, sample_rows
+from sparsetone.threads import thread_map
+
+
+class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ignore[misc]
+    """Learn atoms that rebuild the rows and are used by one class each, minimising::
+
+        0.5 * ||x - codes @ atoms||^2 + alpha * ||codes||_1
+        + 0.5 * supervision * ||q - codes @ A||^2
+        + 0.5 * classifier_weight * ||h - codes @ W||^2
+
+    Here ``q`` marks the atoms of the row's class, and ``h`` marks the class. Learning starts from
+    a small dictionary for each class.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of atoms, shared evenly among the classes; None means 16 for each.
+    supervision : float
+        The papers' gamma. None chooses it so that ``q`` has ``label_share`` of the energy.
+    classifier_weight : float
+        The weight of the optional classifier term.
+    ridge : float
+        The penalty of the start for ``A`` and of the refit, relative to an atom's mean energy.
+    readout : "refit" or "joint"
+        Predict by ridge regression on codes found without labels, or by the learned ``W``.
+    max_iter, batch_size : int
+        How many mini-batches to learn from, and of how many rows.
+
+    Attributes
+    ----------
+    components_ : shape (n_components, n_features)
+    atom_classes_ : shape (n_components,)
+    classes_, coef_, intercept_, history_
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        alpha: float = 0.1,
+        *,
+        supervision: float | None = None,
+        label_share: float = 0.1,
+        classifier_weight: float = 0.0,
+        ridge: float = 0.01,
+        readout: str = "refit",
+        max_iter: int = 40,
+        batch_size: int = Schedule.batch_size,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.supervision = supervision
+        self.label_share = label_share
+        self.classifier_weight = classifier_weight
+        self.ridge = ridge
+        self.readout = readout
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn the dictionary and the classifier."""
+        rows, labels = validate_data(self, X, y)
+        check_classification_targets(labels)
+        self._check_supervision()
+        classifier_weight = check_number("classifier_weight", self.classifier_weight)
+        rows, rng = self._floats(rows), self._generator()
+        self.classes_, row_classes = np.unique(labels, return_inverse=True)
+        n_classes = len(self.classes_)
+        count = self._atom_count(16 * n_classes)
+        if count < n_classes:
+            raise InputError(f"n_components is {count}, but each of {n_classes} classes needs an atom")
+        atom_classes = np.sort(np.arange(count) % n_classes)
+        sizes = np.bincount(atom_classes)
+
+        # One-hot rows scaled by the root of the class's atom count pose the same problem as Q.
+        one_hot = np.eye(n_classes, dtype=rows.dtype)[row_classes]
+        self.supervision_ = self._label_weight(rows, np.sqrt(sizes)[row_classes, None], rng)
+        # For the same reason the classifier term only adds weight to the same columns.
+        weights = self.supervision_ * sizes + classifier_weight
+        start = self._class_dictionaries(rows, row_classes, sizes, rng)
+        joint = self._learn_stacked(rows, one_hot, weights, start, rng, (atom_classes, row_classes))
+
+        self.atom_classes_ = self.classes_[atom_classes]
+        coef, self.intercept_ = (
+            (joint, np.zeros(n_classes)) if self.readout == "joint" else self._refit(rows, one_hot, rng)
+        )
+        self.coef_ = coef.T
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """A score for each class, or for two classes one score that is positive for the second."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The class of each row."""
+        best = self._scores(X).argmax(axis=1)
+        labels: Array = self.classes_[best]
+        return labels
+
+    def _scores(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        scores: Array = self._read_out(X, self.coef_.T) + self.intercept_
+        return scores
+
+    def _class_dictionaries(
+        self, rows: Array, row_classes: Array, sizes: Array, rng: np.random.Generator
+    ) -> Array:
+        lasso, schedule = self._lasso(), self._schedule()
+        schedule = replace(schedule, max_iter=max(schedule.max_iter // 4, 1))
+        generators = rng.spawn(len(sizes))
+
+        def learn(index: int) -> Array:
+            members, own = np.flatnonzero(row_classes == index), generators[index]
+            some = members[sample_rows(len(members), schedule.max_iter * schedule.batch_size, own)]
+            return learn_dictionary(rows[some], sizes[index], lasso, schedule, own, 1).atoms
+
+        return np.vstack(thread_map(learn, range(len(sizes)), self.n_jobs))

@@ -1,0 +1,196 @@
+"""Online dictionary learning (Mairal et al. 2009; thesis eq. 14 to 17), unchecked.
+
+Coding a batch and updating the dictionary from the batch before it cost about the same, so the
+two run side by side. The codes are thus always one update old, on one thread as on many.
+"""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsetone.arrays import Array, row_norms, spans, unit_rows
+from sparsetone.sparse.coder import Coder, Lasso
+from sparsetone.sparse.simd import aligned
+from sparsetone.sparse.update import Statistics, widened
+from sparsetone.threads import Threads
+
+_LOOSE_TOL = 0.2  # Exact codes cost four times as much, and teach little more.
+_CHUNK_ROWS = 256
+_TWIN_CORRELATION = 0.999
+_PATIENCE = 4  # An atom is dead once this many rows for each atom have passed it by.
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long to learn. Batch ``t`` shrinks the past by ``(1 - 1/t) ** forgetting``."""
+
+    max_iter: int = 80
+    batch_size: int = 512
+    forgetting: float = 6.0
+
+    def batches(self, n_rows: int, rng: np.random.Generator) -> Iterator[Array]:
+        """Row numbers for each batch, from shuffled passes. Sorting them suits memory maps."""
+        size, order = min(self.batch_size, n_rows), np.empty(0, np.intp)
+        for done in range(self.max_iter):
+            if len(order) < size:
+                wanted = min(n_rows, size * (self.max_iter - done))
+                order = np.concatenate([order, rng.choice(n_rows, wanted, replace=False)])
+            yield np.sort(order[:size])
+            order = order[size:]
+
+
+class _Coded(NamedTuple):
+    indices: Array
+    rows: Array
+    codes: Array
+    objectives: Array
+
+
+class Learner:
+    """A dictionary in training, with all that is needed to go on later.
+
+    If ``atom_groups`` is given, a dead atom is replaced only by a row of its own group.
+    """
+
+    def __init__(
+        self,
+        atoms: Array,
+        lasso: Lasso,
+        forgetting: float,
+        *,
+        positive_atoms: bool = False,
+        atom_groups: Array | None = None,
+    ) -> None:
+        self.lasso = replace(lasso, tol=_LOOSE_TOL)
+        self.forgetting = forgetting
+        self.positive_atoms = positive_atoms
+        self.atom_groups = atom_groups
+        self.history: list[float] = []
+        self._n_features = atoms.shape[1]
+        self._atoms = widened(self._as_atoms(atoms))
+        self._statistics = Statistics(self._atoms)
+        self._steps = 0
+        self._idle_rows = np.zeros(len(atoms), np.int64)
+        self._fresh = np.empty(0, np.intp)
+
+    @property
+    def atoms(self) -> Array:
+        """A copy of the dictionary as it stands."""
+        return self._atoms[:, : self._n_features].copy()
+
+    def seed(self, codes: Array, rows: Array, steps: int) -> None:
+        """Start from the statistics of known codes, as if ``steps`` batches had gone before."""
+        self._statistics.add(widened(codes), widened(rows))
+        self._steps = steps
+
+    def learn(
+        self,
+        read: Callable[[Array], Array],
+        batches: Iterable[Array],
+        n_jobs: int | None,
+        row_groups: Array | None = None,
+    ) -> None:
+        """Learn from batches of row numbers, which ``read`` turns into rows."""
+        with Threads(n_jobs) as threads:
+            coder, waiting = self._coder(), None
+            for indices in batches:
+                batch = self._empty_batch(indices, coder)
+                jobs: list[Callable[[], Any]] = [
+                    partial(self._code, coder, read, batch, span)
+                    for span in spans(len(indices), _CHUNK_ROWS)
+                ]
+                if waiting is None:
+                    list(threads.stream(operator.call, jobs))
+                else:
+                    jobs.insert(0, partial(self._update_and_prepare, waiting, coder, row_groups))
+                    coder, *_ = threads.stream(operator.call, jobs)
+                waiting = batch
+            if waiting is not None:
+                self._update(waiting, coder, row_groups)
+        self._fresh = self._fresh[:0]
+
+    def _coder(self) -> Coder:
+        return Coder(self._atoms.copy(), self.lasso, self._atoms.dtype)
+
+    def _empty_batch(self, indices: Array, coder: Coder) -> _Coded:
+        rows = aligned((len(indices), self._atoms.shape[1]), coder.dtype)
+        codes = aligned((len(indices), len(coder.gram)), coder.dtype)
+        return _Coded(indices, rows, codes, np.empty(len(indices)))
+
+    def _code(self, coder: Coder, read: Callable[[Array], Array], batch: _Coded, span: slice) -> None:
+        rows, codes = batch.rows[span], batch.codes[span]
+        rows[:, : self._n_features], rows[:, self._n_features :] = read(batch.indices[span]), 0
+        codes[:] = 0
+        gains = coder.solve(rows, codes).gains
+        batch.objectives[span] = 0.5 * row_norms(rows) ** 2 - gains
+
+    def _update_and_prepare(self, batch: _Coded, coder: Coder, row_groups: Array | None) -> Coder:
+        self._update(batch, coder, row_groups)
+        return self._coder()
+
+    def _update(self, batch: _Coded, coder: Coder, row_groups: Array | None) -> None:
+        self._steps += 1
+        self.history.append(float(batch.objectives.mean()))
+        batch.codes[:, self._fresh] = 0  # These codes were for atoms that have been replaced.
+        keep = (1 - 1 / self._steps) ** self.forgetting
+        uses = self._statistics.add(batch.codes, batch.rows, keep)
+        self._statistics.sweep(self._atoms, positive=self.positive_atoms)
+        self._idle_rows = np.where(uses > 0, 0, self._idle_rows + len(batch.rows))
+        self._replace(self._useless_atoms(coder), batch, row_groups)
+
+    def _useless_atoms(self, coder: Coder) -> Array:
+        count = len(self._atoms)
+        useless = self._idle_rows >= _PATIENCE * count
+        if self._steps % 8 == 0:
+            gram = coder.gram[:count, :count]
+            later, earlier = np.nonzero((gram if self.lasso.positive else abs(gram)) > _TWIN_CORRELATION)
+            useless[later[later > earlier]] = True
+        return np.flatnonzero(useless)
+
+    def _replace(self, useless: Array, batch: _Coded, row_groups: Array | None) -> None:
+        """Put the rows that the dictionary serves worst in the place of useless atoms."""
+        free = batch.objectives > 0
+        worst_first = np.argsort(-batch.objectives, kind="stable")
+        replaced = []
+        for atom in useless:
+            fitting = free
+            if row_groups is not None and self.atom_groups is not None:
+                fitting = free & (row_groups[batch.indices] == self.atom_groups[atom])
+            if fitting.any():
+                row = worst_first[fitting[worst_first].argmax()]
+                self._atoms[atom], free[row] = self._as_atoms(batch.rows[row]), False
+                replaced.append(atom)
+        self._fresh = np.array(replaced, np.intp)
+        self._statistics.forget(self._fresh)
+        self._idle_rows[self._fresh] = 0
+
+    def _as_atoms(self, rows: Array) -> Array:
+        return unit_rows(np.maximum(rows, 0) if self.positive_atoms else rows)
+
+
+def draw_atoms(X: Array, count: int, dtype: np.dtype[Any], rng: np.random.Generator) -> Array:
+    """Random rows as starting atoms. Noise stands in for zero rows and for those that X lacks."""
+    chosen = np.sort(rng.choice(len(X), min(count, len(X)), replace=False))
+    atoms = np.zeros((count, X.shape[1]), dtype)
+    atoms[: len(chosen)] = X[chosen]
+    empty = ~atoms.any(axis=1)
+    atoms[empty] = rng.standard_normal((int(empty.sum()), X.shape[1]))
+    return unit_rows(atoms)
+
+
+def learn_dictionary(
+    X: Array,
+    count: int,
+    lasso: Lasso,
+    schedule: Schedule,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Learner:
+    """Learn ``count`` atoms for the float rows of ``X``, starting from random ones."""
+    learner = Learner(draw_atoms(X, count, X.dtype, rng), lasso, schedule.forgetting)
+    learner.learn(X.__getitem__, schedule.batches(len(X), rng), n_jobs)
+    return learner

@@ -1,0 +1,99 @@
+"""A dictionary learned together with a linear read-out (thesis eq. 32 and 33)."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sparsetone.arrays import Array
+from sparsetone.sparse.base import Seed
+from sparsetone.sparse.learner import Schedule, learn_dictionary
+from sparsetone.sparse.stacking import StackedDictionary
+
+
+class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):  # type: ignore[misc]
+    """Learn atoms whose codes rebuild the rows and predict any number of targets, minimising::
+
+        0.5 * ||x - codes @ atoms||^2 + alpha * ||codes||_1
+        + 0.5 * supervision * ||y - mean(y) - codes @ W||^2
+
+    Learning starts from an unsupervised dictionary, and from ridge regression on its codes.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of atoms; None means one for each feature.
+    supervision : float
+        The thesis's gamma. None chooses it so that ``y`` has ``label_share`` of the energy.
+    ridge : float
+        The penalty of the start for ``W`` and of the refit, relative to an atom's mean energy.
+    readout : "refit" or "joint"
+        Predict by ridge regression on codes found without targets, or by the learned ``W``.
+    max_iter, batch_size : int
+        How many mini-batches to learn from, and of how many rows. The start takes half as many.
+
+    Attributes
+    ----------
+    components_ : shape (n_components, n_features)
+    coef_, intercept_
+        The chosen read-out.
+    joint_coef_ : shape (n_targets, n_components)
+        ``W``, whichever read-out is chosen.
+    history_
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        alpha: float = 1.0,
+        *,
+        supervision: float | None = None,
+        label_share: float = 0.1,
+        ridge: float = 0.01,
+        readout: str = "refit",
+        max_iter: int = Schedule.max_iter,
+        batch_size: int = Schedule.batch_size,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.supervision = supervision
+        self.label_share = label_share
+        self.ridge = ridge
+        self.readout = readout
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn the dictionary and the read-out. ``y`` has one or two dimensions."""
+        rows, given = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        self._check_supervision()
+        rows, rng, schedule = self._floats(rows), self._generator(), self._schedule()
+        targets = np.asarray(given, np.float64).reshape(len(rows), -1)
+        mean = targets.mean(axis=0)
+        centred = targets - mean
+
+        count = self._atom_count(rows.shape[1])
+        first = replace(schedule, max_iter=max(schedule.max_iter // 2, 1))
+        start = learn_dictionary(rows, count, self._lasso(), first, rng, self.n_jobs).atoms
+        self.supervision_ = self._label_weight(rows, centred, rng)
+        joint = self._learn_stacked(rows, centred, np.full(len(mean), self.supervision_), start, rng)
+
+        coef, shift = (joint, 0) if self.readout == "joint" else self._refit(rows, centred, rng)
+        shape = given.shape[1:]
+        self.joint_coef_ = joint.T.reshape(*shape, count)
+        self.coef_, self.intercept_ = coef.T.reshape(*shape, count), (mean + shift).reshape(shape)
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The targets of each row."""
+        check_is_fitted(self)
+        found = self._read_out(X, np.atleast_2d(self.coef_).T) + self.intercept_
+        predicted: Array = found.reshape(len(found), *self.intercept_.shape)
+        return predicted

@@ -1,0 +1,117 @@
+"""Threads for numerical work.
+
+Work is cut into pieces whose size does not depend on the thread count, and each piece runs on
+one BLAS thread. A seed therefore gives the same bits on one core or many.
+"""
+
+import functools
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from sparsetone.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def count_jobs(n_jobs: int | None) -> int:
+    """Resolve ``n_jobs``: None and -1 mean all cores, -2 all but one, and so on."""
+    if n_jobs == 0:
+        raise InputError("n_jobs must not be 0")
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    return max(1, _cores() + 1 + (n_jobs or -1))
+
+
+@functools.cache
+def _cores() -> int:
+    from joblib import cpu_count  # Unlike os.cpu_count, it respects a container's quota.
+
+    return int(cpu_count())
+
+
+@functools.cache
+def _blas_libraries(scipy_loaded: bool) -> Any:
+    """Finding them takes milliseconds, so it is repeated only once SciPy has brought its own."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """The process-wide BLAS limit: the first caller in sets it and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.limits = ExitStack()
+
+    def after_fork(self) -> None:
+        """A child has none of its parent's other threads, so it must not wait for them."""
+        self.lock = threading.Lock()
+
+
+_limit = _BlasLimit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_limit.after_fork)
+
+
+@contextmanager
+def single_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread, and restore the caller's setting afterwards."""
+    with _limit.lock:
+        if not _limit.holders:
+            _limit.limits.enter_context(_blas_libraries("scipy.linalg" in sys.modules).limit(limits=1))
+        _limit.holders += 1
+    try:
+        yield
+    finally:
+        with _limit.lock:
+            _limit.holders -= 1
+            if not _limit.holders:
+                _limit.limits.close()
+
+
+class Threads:
+    """A pool of threads for the length of a ``with`` block, during which BLAS has just one."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self.count = count_jobs(n_jobs)
+
+    def __enter__(self) -> "Threads":
+        self._stack = ExitStack()
+        self._stack.enter_context(single_blas_thread())
+        self._pool = ThreadPoolExecutor(self.count)
+        self._stack.callback(self._pool.shutdown, cancel_futures=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def stream(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Yield ``work(item)`` for each item in order, running only a few items ahead."""
+        if self.count == 1:
+            yield from map(work, items)
+            return
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(self._pool.submit(work, item))
+            if len(running) > 2 * self.count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def thread_map(
+    work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> list[Result]:
+    """Return ``work(item)`` for each item, in order."""
+    items = list(items)
+    with Threads(min(count_jobs(n_jobs), max(len(items), 1))) as threads:
+        return list(threads.stream(work, items))
