@@ -1,5 +1,6 @@
 """Packets to mono samples at the one rate that all analysis starts from."""
 
+import gc
 import itertools
 from collections.abc import Iterable, Iterator
 
@@ -88,6 +89,8 @@ def _frames(
 
 def _convert(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
     """Each run of frames in one format gets its own converters: joined files change mid-stream."""
+    # PyAV's spent resamplers are reference cycles that hold megabytes but look small to Python.
+    gc.collect(1)
     for (rate, _, _), run in itertools.groupby(
         frames, lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name)
     ):

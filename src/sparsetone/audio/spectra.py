@@ -1,7 +1,6 @@
 """Short-time spectra, and the filter banks and cepstra built on them."""
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sparsetone.arrays import Array, spans
@@ -14,6 +13,8 @@ def magnitudes(
 
     Frame ``i`` is centred on sample ``round(i * hop_length)``, so a fractional hop never drifts.
     """
+    import scipy.fft
+
     fft_length = fft_length or window_length
     window = np.hanning(window_length + 1)[:-1].astype(np.float32)
     frames = sliding_window_view(np.pad(samples, window_length // 2, "reflect"), window_length)
@@ -40,8 +41,19 @@ def mel_bank(*, rate: int, fft_length: int, n_bands: int, low_hz: float, high_hz
     """Mel filters, shape (n_bins, n_bands), cut off after the last bin that they use."""
     from librosa.filters import mel
 
-    bank = mel(sr=rate, n_fft=fft_length, n_mels=n_bands, fmin=low_hz, fmax=high_hz)[:, :-1].T
-    return np.ascontiguousarray(bank[: np.flatnonzero(bank.any(axis=1))[-1] + 1])
+    return _trimmed(mel(sr=rate, n_fft=fft_length, n_mels=n_bands, fmin=low_hz, fmax=high_hz)[:, :-1].T)
+
+
+def pitch_bank(*, rate: int, fft_length: int, notes: Array) -> Array:
+    """Triangular filters on evenly spaced MIDI notes, widened where the bins are farther apart."""
+    bin_hz, centres_hz = rate / fft_length, 440 * 2 ** ((notes - 69) / 12)
+    bin_notes = 69 + 12 * np.log2(np.maximum(np.arange(fft_length // 2) * bin_hz, 1) / 440)
+    widths = np.maximum(notes[1] - notes[0], 12 * np.log2(1 + bin_hz / centres_hz))
+    return _trimmed(np.maximum(0, 1 - np.abs(bin_notes[:, None] - notes) / widths))
+
+
+def _trimmed(bank: Array) -> Array:
+    return np.ascontiguousarray(bank[: np.flatnonzero(bank.any(axis=1))[-1] + 1], np.float32)
 
 
 def chroma_bank(*, rate: int, fft_length: int) -> Array:
@@ -66,6 +78,8 @@ def decibels(powers: Array, *, range_db: float) -> Array:
 
 def cepstra(levels: Array, count: int) -> Array:
     """The first ``count`` cepstral coefficients of each row of band levels: MFCCs, for mel bands."""
+    import scipy.fft
+
     return np.ascontiguousarray(scipy.fft.dct(levels, norm="ortho")[:, :count])
 
 

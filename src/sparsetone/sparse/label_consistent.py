@@ -13,6 +13,7 @@ from sparsetone.arrays import Array
 from sparsetone.errors import InputError, check_number
 from sparsetone.sparse.base import Seed
 from sparsetone.sparse.learner import Schedule, learn_dictionary
+from sparsetone.sparse.profiles import Profiles
 from sparsetone.sparse.stacking import StackedDictionary, sample_rows
 from sparsetone.threads import thread_map
 
@@ -116,6 +117,10 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
         best = self._scores(X).argmax(axis=1)
         labels: Array = self.classes_[best]
         return labels
+
+    def activation_profiles(self, X: ArrayLike, y: ArrayLike) -> Profiles:
+        """How much each class of some rows uses each atom (thesis Figure 9)."""
+        return Profiles.of(self.transform(X), np.asarray(y), self.atom_classes_)
 
     def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)

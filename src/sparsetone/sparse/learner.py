@@ -30,7 +30,7 @@ class Schedule:
 
     max_iter: int = 80
     batch_size: int = 512
-    forgetting: float = 6.0
+    forgetting: float = 5.0
 
     def batches(self, n_rows: int, rng: np.random.Generator) -> Iterator[Array]:
         """Row numbers for each batch, from shuffled passes. Sorting them suits memory maps."""

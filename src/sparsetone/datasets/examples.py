@@ -1,0 +1,43 @@
+"""A track with its labels, whatever they were read from."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Example:
+    """One labelled track. It has emotion either as a whole, or in ``timeline``."""
+
+    path: str
+    artist: str | None = None
+    split: str | None = None
+    genre: str | None = None
+    emotion: tuple[float, float] | None = None
+    timeline: dict[float, tuple[float, float]] = field(default_factory=dict)  # By block end, in s
+    tags: dict[str, float] = field(default_factory=dict)  # By "facet:tag"
+    source: str = ""
+
+
+@dataclass
+class Dataset:
+    """Examples, and what the user should know about how they were read."""
+
+    examples: list[Example]
+    notes: list[str] = field(default_factory=list)
+
+
+def fold(name: str) -> str:
+    """The form in which two spellings of a name are compared."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def common_spellings(names: Iterable[str]) -> dict[str, str]:
+    """Map ``Rock``, ``rock`` and ``rock `` to the commonest of them; in a tie, to lower case."""
+    variants: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    given = Counter(names)
+    for name, count in given.items():
+        variants[fold(name)][" ".join(unicodedata.normalize("NFC", name).split())] += count
+    best = {key: max(seen, key=lambda name: (seen[name], name)) for key, seen in variants.items()}
+    return {name: best[fold(name)] for name in given}

@@ -1,0 +1,66 @@
+"""Finding audio files, and making sense of paths that were written on another machine."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from sparsetone.errors import InputError
+
+AUDIO_SUFFIXES = frozenset(
+    ".3gp .aac .ac3 .aif .aifc .aiff .alac .amr .ape .asf .au .avi .caf .dff .dsf .dts .eac3 .ec3 "
+    ".flac .flv .m4a .m4b .m4r .m4v .mka .mkv .mov .mp1 .mp2 .mp3 .mp4 .mpc .mpeg .mpg .oga .ogg .ogv "
+    ".oma .opus .ra .rm .shn .snd .spx .tak .tta .w64 .wav .wave .weba .webm .wma .wmv .wv".split()
+)
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a folder is hidden or belongs to the system. "...And Justice for All" is neither."""
+    return (name.startswith(".") and not name.startswith("..")) or name in _SYSTEM_FOLDERS
+
+
+def walk_audio(
+    folder: str | os.PathLike[str], on_error: Callable[[OSError], None] | None = None
+) -> Iterator[str]:
+    """Yield the audio files below a folder, in order. Links are followed, each folder once."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
+        real = os.path.realpath(parent)
+        # A link to a folder above would lead out of the tree and back into it.
+        if real in seen or any(Path(other).is_relative_to(real) for other in seen if os.path.islink(parent)):
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
+        for name in sorted(names):
+            if os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES and not name.startswith("._"):
+                yield os.path.join(parent, name)
+
+
+def expand(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """Replace each folder by its audio files. A file counts as audio whatever its name."""
+    found: list[str] = []
+    for path in paths:
+        if Path(path).is_dir():
+            inside = list(walk_audio(path))
+            if not inside:
+                raise InputError(f"{path}: no audio files in this folder")
+            found += inside
+        else:
+            found.append(os.fspath(path))
+    return found
+
+
+def locate(written: str, base: Path, encoding: str = "utf-8") -> str:
+    """The file that a table in the folder ``base`` means.
+
+    Windows writes backslashes, macOS decomposes accents, and old disks hold names as raw bytes.
+    """
+    plain = written.strip()
+    slashed = plain.replace("\\", "/")
+    spellings = [plain, written, slashed, *(unicodedata.normalize(f, slashed) for f in ("NFC", "NFD"))]
+    if encoding == "cp1252" and os.name == "posix":
+        spellings.append(os.fsdecode(slashed.encode(encoding)))
+    candidates = [os.path.join(base, spelling) for spelling in spellings]
+    return next(filter(os.path.exists, candidates), candidates[2])

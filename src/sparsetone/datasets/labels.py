@@ -1,0 +1,104 @@
+"""Label files: CSV tables, and MIREX's lists."""
+
+from pathlib import Path
+
+from sparsetone.datasets.examples import Example, fold
+from sparsetone.datasets.table import Row, Table, Text
+from sparsetone.errors import InputError
+
+_COLUMNS = ("path", "genre", "valence", "arousal", "time", "artist", "split")
+_SPLITS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["valid", "validation", "val"], "valid"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+def read_label_file(path: Path, task: str) -> list[Example]:
+    """Read what ``task`` needs from a table with a ``path`` column, or ``path<TAB>label`` lines."""
+    text = Text.read(path)
+    table = Table.find(text, ["path"])
+    return _read_mirex(text) if table is None else _read_table(table, task)
+
+
+def read_path_list(path: Path) -> list[str]:
+    """One path on each line, relative to the list. Comments, as in M3U files, are skipped."""
+    text = Text.read(path)
+    paths = []
+    for _, line in text.lines():
+        spellings = [line, line.split("\t")[0].strip().strip('"')]
+        found = [text.locate(spelling) for spelling in spellings]
+        exists = [candidate for candidate in found if Path(candidate).is_file()]
+        if exists or not line.startswith("#"):
+            paths.append(exists[0] if exists else found[1])
+    return paths
+
+
+def _read_mirex(text: Text) -> list[Example]:
+    examples = []
+    for line, content in text.lines():
+        cells = [cell.strip().strip('"') for cell in content.strip().split("\t")]
+        if len(cells) != 2 or (not examples and not Path(cells[0]).suffix):
+            if not examples:
+                raise text.error(line, f"no column is named 'path' in {content.strip()[:80]!r}")
+            raise text.error(line, "expected a path, a tab and a label")
+        examples.append(Example(text.locate(cells[0]), genre=cells[1]))
+    if not examples:
+        raise InputError(f"{text.path} is empty")
+    return examples
+
+
+def _read_table(table: Table, task: str) -> list[Example]:
+    tags = [name for name in table.columns if _is_tag(name)] if task == "similarity" else []
+    needed = {"genre": ["genre"], "emotion": ["valence", "arousal"], "similarity": []}[task]
+    for column in needed:
+        if column not in table.columns:
+            found = ", ".join(filter(None, table.columns))
+            raise table.text.error(table.header_line, f"no column named {column!r}; found {found}")
+
+    examples: dict[str, Example] = {}
+    for row in table.rows(lambda name: name in _COLUMNS or name in tags):
+        if not row["path"]:
+            raise row.error("the path is empty")
+        if row["path"].startswith("#") and not any(map(row.__getitem__, table.columns[1:])):
+            continue
+        path = table.text.locate(row.cells["path"])
+        example = examples.setdefault(path, Example(path))
+        _set(row, example, "artist", row["artist"])
+        _set(row, example, "split", _split(row) if "split" in table.columns else None)
+        if task != "emotion":
+            _set(row, example, "genre", row["genre"])
+        elif row["valence"] or row["arousal"]:
+            _add_emotion(row, example)
+        if any(row[name] for name in tags):
+            weights = {name: row.number(name, 0, 1) if row[name] else 0.0 for name in tags}
+            _set(row, example, "tags", weights)
+    return list(examples.values())
+
+
+def _is_tag(column: str) -> bool:
+    facet, _, tag = column.partition(":")
+    return bool(facet and tag) and facet != "unnamed"  # pandas calls its index "Unnamed: 0".
+
+
+def _split(row: Row) -> str:
+    if fold(row["split"]) not in _SPLITS:
+        raise row.error(f"split must be train, valid or test, not {row['split']!r}")
+    return _SPLITS[fold(row["split"])]
+
+
+def _add_emotion(row: Row, example: Example) -> None:
+    values = row.number("valence", -1, 1), row.number("arousal", -1, 1)
+    if not row["time"]:
+        _set(row, example, "emotion", values)
+    elif example.timeline.setdefault(row.number("time", 0), values) != values:
+        raise row.error(f"{row['path']} already has other values at time {row['time']}")
+
+
+def _set(row: Row, example: Example, name: str, value: object) -> None:
+    """Fill a field. A track may stand in many rows, but they must agree."""
+    old = getattr(example, name)
+    if value and not old:
+        setattr(example, name, value)
+    elif value and fold(str(old)) != fold(str(value)):
+        raise row.error(f"{row['path']} is listed earlier with a different {name}")

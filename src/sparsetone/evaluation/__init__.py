@@ -1,0 +1,1 @@
+"""Cross-validation that cannot leak, with baselines and intervals beside every score."""

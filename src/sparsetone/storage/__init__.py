@@ -1,0 +1,1 @@
+"""What is kept on disk: model files and the feature cache."""

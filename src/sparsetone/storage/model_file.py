@@ -1,0 +1,54 @@
+"""A model as one safetensors file: arrays, plus JSON metadata with a version and a checksum."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+
+from sparsetone.arrays import Array
+from sparsetone.errors import InputError
+from sparsetone.storage.records import digest
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 512 * 2**20
+
+
+def to_bytes(header: dict[str, Any], arrays: dict[str, Array]) -> bytes:
+    """The content of a model file."""
+    metadata = {"format_version": FORMAT_VERSION, "checksum": digest(header, arrays), **header}
+    content = safetensors.numpy.save(arrays, {"sparsetone": json.dumps(metadata)})
+    if len(content) > MAX_MODEL_BYTES:
+        raise InputError(f"the model is larger than the limit of {MAX_MODEL_BYTES >> 20} MiB")
+    return content
+
+
+def from_bytes(content: bytes, name: str) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The header and arrays of a model file, or a one-line refusal that starts with ``name``."""
+    try:
+        length = int.from_bytes(content[:8], "little")
+        header = json.loads(json.loads(content[8 : 8 + length])["__metadata__"]["sparsetone"])
+        version, checksum = header.pop("format_version"), header.pop("checksum")
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{name} has format version {version}, and this Sparsetone reads version "
+                f"{FORMAT_VERSION}: upgrade Sparsetone"
+            )
+        arrays = safetensors.numpy.load(content)
+    except InputError:
+        raise
+    except Exception as error:  # Foreign bytes can fail in any of the three parsers.
+        raise InputError(f"{name} is not a Sparsetone model, or is cut short") from error
+    if digest(header, arrays) != checksum:
+        raise InputError(f"{name} is damaged: its checksum does not match")
+    return header, arrays
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    """Read a model file, unless it is too large to be one."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such model file")
+    if Path(path).stat().st_size > MAX_MODEL_BYTES:
+        raise InputError(f"{path} is larger than a model's limit of {MAX_MODEL_BYTES >> 20} MiB")
+    return Path(path).read_bytes()

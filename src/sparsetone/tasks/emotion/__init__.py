@@ -1,0 +1,1 @@
+"""Following the valence and arousal of a track."""

@@ -1,0 +1,65 @@
+"""Emotion from multiscale descriptions of the seconds around each block."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsetone.arrays import Array
+from sparsetone.tasks.emotion.base import EmotionModel, block_ends, labels_at
+from sparsetone.tasks.linear import Linear
+from sparsetone.tasks.method import Training
+from sparsetone.tasks.model import Clip
+from sparsetone.tasks.multiscale.coder import MultiscaleCoder
+from sparsetone.tasks.multiscale.spectrograms import Spectrograms
+from sparsetone.tasks.multiscale.training import MultiscaleMethod, MultiscaleModel
+from sparsetone.tasks.ridge import fit_ridge
+
+_BLOCKS_PER_ROW = 10
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MultiscaleEmotion(MultiscaleModel, EmotionModel):
+    readout: Linear
+
+    def blocks(self, clip: Clip) -> Array:
+        return self.readout(self.coder.around(clip, self.front_end, np.arange(clip.n_blocks)))
+
+
+@dataclass(frozen=True)
+class Multiscale(MultiscaleMethod):
+    model = MultiscaleEmotion
+
+    def train(self, data: Training) -> MultiscaleEmotion:
+        def describe(coder: MultiscaleCoder, front_end: Spectrograms, index: int, clips: list[Clip]) -> tuple[Array, Array]:
+            """Neighbouring blocks say nearly the same, so runs of them are averaged into rows."""
+            example = data.examples[index]
+            labels = labels_at(example, np.concatenate([block_ends(clip) for clip in clips]))
+            rows = []
+            while clips:  # Taken off the list, a segment frees its pooled codes.
+                clip = clips.pop(0)
+                own, labels = labels[: clip.n_blocks], labels[clip.n_blocks :]
+                blocks = np.flatnonzero(~np.isnan(own[:, 0]))
+                if len(blocks):
+                    joined = np.hstack([coder.around(clip, front_end, blocks), own[blocks]], dtype=np.float32)
+                    cuts = np.flatnonzero(np.diff(blocks // _BLOCKS_PER_ROW)) + 1
+                    rows += [run.mean(axis=0) for run in np.split(joined, cuts)]
+            table = np.array(rows, np.float32).reshape(-1, coder.columns[-1].stop + 2)
+            table = table if example.timeline else table.mean(axis=0, keepdims=True)
+            return table[:, :-2], table[:, -2:].copy()
+
+        rows = self.rows(data, describe)
+        rows_per_track = np.bincount(rows.tracks[rows.original], minlength=len(data.examples))
+        fit = fit_ridge(
+            rows.coordinates,
+            rows.labels,
+            data.groups[rows.tracks],
+            data.rng,
+            data.n_jobs,
+            weights=1 / rows_per_track[rows.tracks],
+        )
+        return MultiscaleEmotion(
+            front_end=rows.front_end,
+            coder=rows.coder,
+            info={"chosen": {"ridge": fit.penalty}},
+            readout=rows.subspace.lift(fit.linear),
+        )

@@ -1,0 +1,65 @@
+"""Genre from multiscale descriptions: class-balanced ridge regression, then calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsetone.arrays import Array
+from sparsetone.sparse.profiles import Profiles
+from sparsetone.tasks.genre.base import GenreModel, fit_sharpness, number_classes, softmax
+from sparsetone.tasks.linear import Linear
+from sparsetone.tasks.method import Training
+from sparsetone.tasks.model import Clip
+from sparsetone.tasks.multiscale.coder import MultiscaleCoder, track_description
+from sparsetone.tasks.multiscale.spectrograms import Spectrograms
+from sparsetone.tasks.multiscale.training import MultiscaleMethod, MultiscaleModel, one_row
+from sparsetone.tasks.ridge import fit_ridge
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MultiscaleGenre(MultiscaleModel, GenreModel):
+    readout: Linear
+    sharpness: float
+    profiles: Array  # Mean activation of each atom in each class's training tracks
+
+    def listen(self, clip: Clip) -> Array:
+        return self.coder.describe(clip, self.front_end)[None]
+
+    def probabilities(self, heard: Array) -> Array:
+        return softmax(self.sharpness * self.readout(track_description(heard)))
+
+
+@dataclass(frozen=True)
+class Multiscale(MultiscaleMethod):
+    model = MultiscaleGenre
+
+    def train(self, data: Training) -> MultiscaleGenre:
+        classes, track_labels = number_classes(data.examples)
+        activations: dict[int, Array] = {}
+
+        def describe(coder: MultiscaleCoder, front_end: Spectrograms, index: int, clips: list[Clip]) -> tuple[Array, Array]:
+            described, nothing = one_row(coder, front_end, index, clips)
+            activations.setdefault(index, coder.by_atom(np.square(described[0])).astype(np.float16))
+            return described, nothing
+
+        rows = self.rows(data, describe, track_labels)
+        labels = track_labels[rows.tracks]
+        fit = fit_ridge(
+            rows.coordinates,
+            np.eye(len(classes))[labels],
+            data.groups[rows.tracks],
+            data.rng,
+            data.n_jobs,
+            weights=1 / np.bincount(labels)[labels],
+            classes=labels,
+        )
+        by_track = np.array([activations[index] for index in range(len(track_labels))])
+        return MultiscaleGenre(
+            front_end=rows.front_end,
+            coder=rows.coder,
+            info={"chosen": {"ridge": fit.penalty}},
+            classes=classes,
+            readout=rows.subspace.lift(fit.linear),
+            sharpness=fit_sharpness(*(part[rows.original] for part in (fit.held_out, labels, fit.folds))),
+            profiles=Profiles.of(by_track, track_labels).activations,
+        )

@@ -1,0 +1,124 @@
+"""The steps that all three multiscale methods take before their own read-out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsetone.arrays import Array
+from sparsetone.errors import InputError
+from sparsetone.tasks.method import Method, Training
+from sparsetone.tasks.model import Clip, FrontEnd, Model
+from sparsetone.tasks.multiscale.coder import MultiscaleCoder, track_description
+from sparsetone.tasks.multiscale.learning import learn_coder
+from sparsetone.tasks.multiscale.spectrograms import Spectrograms
+from sparsetone.tasks.multiscale.subspace import Subspace, reduce
+
+_CUTOFFS_HZ = (3_800, 5_300, 7_500)  # What 8, 11 and 16 kHz files keep
+_COLOURING_DB = 3.0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MultiscaleModel(Model):
+    """A model that reads multiscale descriptions. Models with equal coders share the work."""
+
+    front_end: Spectrograms
+    coder: MultiscaleCoder
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Training rows: coordinates in a subspace, their labels, and the track of each."""
+
+    front_end: Spectrograms
+    coder: MultiscaleCoder
+    subspace: Subspace
+    coordinates: Array
+    labels: Array
+    tracks: Array
+    original: Array  # False for the rows of a degraded copy
+
+
+Describer = Callable[[MultiscaleCoder, Spectrograms, int, list[Clip]], tuple[Array, Array]]
+"""Gives a track's training rows: descriptions, and any labels that differ from row to row."""
+
+
+def one_row(coder: MultiscaleCoder, front_end: Spectrograms, _: int, clips: list[Clip]) -> tuple[Array, Array]:
+    """The :data:`Describer` for labels that hold for a whole track."""
+    return track_description([coder.describe(clip, front_end) for clip in clips])[None], np.empty((1, 0))
+
+
+@dataclass(frozen=True)
+class MultiscaleMethod(Method):
+    """``degraded`` is the share of tracks also learned from with dulled and coloured sound."""
+
+    name = "multiscale"
+
+    alpha: float = 0.15
+    max_iter: int = 50
+    degraded: float = 0.33
+
+    def front_end(self) -> FrontEnd:
+        return Spectrograms.design()
+
+    def can_reuse(self, model: Model) -> bool:
+        return isinstance(model, MultiscaleModel)
+
+    def learn_coder(self, data: Training, front_end: Spectrograms) -> MultiscaleCoder:
+        if isinstance(data.reuse, MultiscaleModel):
+            return data.reuse.coder
+        return learn_coder(data, front_end, self.alpha, self.max_iter)
+
+    def rows(self, data: Training, describe: Describer = one_row, classes: Array | None = None) -> Rows:
+        """Learn the coder, and describe every track in one pass."""
+        front_end = data.front_end
+        assert isinstance(front_end, Spectrograms)
+        coder, seed = self.learn_coder(data, front_end), int(data.rng.integers(2**31))
+        # Each class takes its turn, so that the first rows span all of them and every class
+        # has its share of degraded copies.
+        order = data.rng.permutation(len(data.corpus))
+        turns = np.empty(len(order), int)
+        for members in _members(order, classes):
+            turns[members] = np.arange(len(members))
+        copied = np.floor((turns + 1) * self.degraded) > np.floor(turns * self.degraded)
+        order = order[np.argsort(turns[order], kind="stable")]
+
+        def versions(index: int, clips: list[Clip]) -> list[tuple[Array, Array]]:
+            copies = [_degrade(clips, front_end, np.random.default_rng([seed, index]))] if copied[index] else []
+            return [describe(coder, front_end, index, version) for version in (clips, *copies)]
+
+        labels, tracks, original = [], [], []
+
+        def descriptions() -> Iterator[Array]:
+            for index, found in zip(order, data.corpus.stream(front_end, versions, "Coding", order), strict=True):
+                for version, (described, own) in enumerate(found):
+                    labels.append(own)
+                    tracks.extend([index] * len(own))
+                    original.extend([version == 0] * len(own))
+                    yield described
+            if not tracks:
+                raise InputError("no label's time lies within its track")
+
+        subspace, coordinates = reduce(descriptions(), coder)
+        return Rows(front_end, coder, subspace, coordinates, np.concatenate(labels), np.array(tracks), np.array(original))
+
+
+def _members(order: Array, classes: Array | None) -> list[Array]:
+    return [order] if classes is None else [order[classes[order] == c] for c in np.unique(classes)]
+
+
+def _degrade(clips: list[Clip], front_end: Spectrograms, rng: np.random.Generator) -> list[Clip]:
+    """The track with its treble cut off, as by a low sample rate, and a random tone control."""
+    cutoff_hz, colours = rng.choice(_CUTOFFS_HZ), rng.normal(0, _COLOURING_DB, 4)
+
+    def degrade(name: str, levels: Array) -> Array:
+        source = front_end[name]
+        height = np.log(source.centres_hz / 50) / np.log(220)
+        gains = 10 ** (np.cos(np.pi * np.outer(height, [1, 2, 3, 4])) @ colours / 10)
+        gains[source.centres_hz > cutoff_hz] = 0
+        return source.compress(source.expand(levels) * gains.astype(np.float32))
+
+    return [
+        Clip(clip.start_seconds, clip.seconds, {name: degrade(name, x) for name, x in clip.features.items()})
+        for clip in clips
+    ]

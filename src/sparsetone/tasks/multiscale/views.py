@@ -1,0 +1,102 @@
+"""The five ways in which the spectrograms are cut into patches."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sparsetone.arrays import Array
+
+_PEAK_BANDS = 9
+_SPECTRUM_KNEE = 0.2  # Magnitudes below this, times the root of the patch's size, stay linear.
+
+
+@dataclass(frozen=True)
+class View:
+    """Patches of ``frames`` by ``bands``, taken every ``frame_step`` and ``band_step``.
+
+    ``kind`` says what is coded: the patch itself; the same less the segment's mean spectrum;
+    the magnitude of its two-dimensional spectrum, which is the same wherever in the patch a
+    figure stands; or its pitch classes, turned so that the strongest comes first.
+    """
+
+    name: str
+    source: Literal["mel", "pitch"]
+    kind: Literal["patch", "centred", "spectrum", "chroma"]
+    average: int  # Frames averaged into one, before all else
+    frames: int
+    frame_step: int
+    bands: int
+    band_step: int
+    n_atoms: int
+    weight: float = 1.0
+
+    def patches(self, levels: Array) -> Array:
+        """Shape (n_times, n_positions, n_values), with a position for each step along the bands."""
+        if self.kind == "centred":
+            levels = levels - levels.mean(axis=0)
+        elif self.kind == "chroma":
+            levels = _pitch_classes(levels)
+        patches = self._windows(levels, self.bands)[:, :: self.band_step]
+        if self.kind == "spectrum":
+            patches = _log_spectrum(patches)
+        elif self.kind == "chroma":
+            patches = _turn_to_strongest(patches)
+        return patches.reshape(*patches.shape[:2], -1)
+
+    def any_of(self, flags: Array) -> Array:
+        """For each of the patches' times, whether any of its frames is flagged."""
+        return self._windows(flags[:, None].astype(np.float32), 1).any(axis=(1, 2, 3))  # type: ignore[return-value]
+
+    def centres(self, count: int) -> Array:
+        """The middle of each of ``count`` patches, in frames of the spectrogram."""
+        return (np.arange(count) * self.frame_step + self.frames / 2) * self.average
+
+    def _windows(self, levels: Array, bands: int) -> Array:
+        whole = len(levels) // self.average * self.average
+        levels = levels[:whole].reshape(-1, self.average, levels.shape[1]).mean(axis=1)
+        if len(levels) < self.frames:
+            levels = np.resize(levels, (self.frames, levels.shape[1]))
+        return sliding_window_view(levels, (self.frames, bands))[:: self.frame_step]
+
+
+# fmt: off
+VIEWS = (
+    #    name       source   kind        average frames step bands step atoms
+    View("harmony", "pitch", "spectrum", 1,      8,     2,   48,   12,  256, weight=2.0),
+    View("chords",  "pitch", "chroma",   1,      12,    1,   24,   24,  384),
+    View("timbre",  "mel",   "patch",    2,      8,     2,   64,   64,  512),
+    View("gesture", "mel",   "centred",  2,      16,    2,   32,   32,  384),
+    View("rhythm",  "mel",   "spectrum", 2,      32,    8,   16,   8,   256),
+)
+# fmt: on
+
+
+def _log_spectrum(patches: Array) -> Array:
+    import scipy.fft
+
+    shape = patches.shape[2:]
+    taper = np.outer(*(np.hanning(size + 2)[1:-1] for size in shape)).astype(np.float32)
+    tapered = np.array(patches, order="C")
+    tapered -= tapered.mean(axis=(2, 3), keepdims=True)
+    tapered *= taper
+    knee = np.float32(_SPECTRUM_KNEE * np.sqrt(taper.size))
+    return np.log(np.abs(scipy.fft.rfft2(tapered)) + knee)  # type: ignore[no-any-return]
+
+
+def _pitch_classes(levels: Array) -> Array:
+    """Fold the peaks of 144 quarter tones into twelve classes for the bass and twelve for the rest."""
+    padded = np.pad(levels, ((0, 0), (_PEAK_BANDS // 2,) * 2), "symmetric")
+    surround = sum(padded[:, i : i + levels.shape[1]] for i in range(_PEAK_BANDS)) / _PEAK_BANDS
+    peaks = np.maximum(levels - surround, 0).reshape(len(levels), 2, -1, 24).sum(axis=2)
+    between = peaks[..., 1::2]
+    classes: Array = peaks[..., ::2] + 0.5 * (between + np.roll(between, 1, axis=2))
+    return classes.reshape(len(levels), 24)
+
+
+def _turn_to_strongest(patches: Array) -> Array:
+    classes = patches.reshape(len(patches), -1, 12)
+    order = (np.arange(12) + classes.sum(axis=1).argmax(axis=1)[:, None]) % 12
+    turned = np.take_along_axis(classes, order[:, None], axis=2)
+    return (turned - turned.mean(axis=(1, 2), keepdims=True)).reshape(patches.shape)  # type: ignore[no-any-return]

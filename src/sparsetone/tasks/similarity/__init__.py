@@ -1,0 +1,1 @@
+"""Finding tracks that are alike."""
