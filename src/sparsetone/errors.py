@@ -11,6 +11,14 @@ class InputError(ValueError):
 class TrackError(InputError):
     """One track cannot be analysed. Work on other tracks can go on."""
 
+    transient = False
+
+
+class UnreachableError(TrackError):
+    """The system would not hand over a track's bytes, though it might another time."""
+
+    transient = True
+
 
 def one_line(error: BaseException) -> str:
     """Word any exception as a single line."""

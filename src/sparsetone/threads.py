@@ -67,7 +67,9 @@ def single_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread, and restore the caller's setting afterwards."""
     with _limit.lock:
         if not _limit.holders:
-            _limit.limits.enter_context(_blas_libraries("scipy.linalg" in sys.modules).limit(limits=1))
+            _limit.limits.enter_context(
+                _blas_libraries("scipy.linalg" in sys.modules).limit(limits=1)
+            )
         _limit.holders += 1
     try:
         yield

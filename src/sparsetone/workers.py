@@ -119,7 +119,9 @@ def _dispatch(
         before = time.monotonic()
         done, _ = wait(running, timeout=0.5, return_when=FIRST_COMPLETED)
         clock += min(time.monotonic() - before, 1)
-        for future in [f for f, (_, _, deadline) in running.items() if f in done or clock > deadline]:
+        for future in [
+            f for f, (_, _, deadline) in running.items() if f in done or clock > deadline
+        ]:
             slot, index, _ = running.pop(future)
             if future in done and future.exception() is None:
                 outcome = future.result()
@@ -141,8 +143,7 @@ def _attempt(work: Callable[[Item], Value], index: int, item: Item) -> Outcome[V
         with single_blas_thread():
             return Outcome(index, work(item))
     except Exception as error:
-        transient = not isinstance(error, InputError) or isinstance(error.__cause__, OSError)
-        return Outcome(index, error=one_line(error), transient=transient)
+        return Outcome(index, error=one_line(error), transient=getattr(error, "transient", True))
 
 
 class _Process:
@@ -203,7 +204,9 @@ class _Cluster:
         try:
             from distributed import Client
         except ImportError as error:
-            raise InputError("a scheduler needs Dask: install sparsetone with its dask extra") from error
+            raise InputError(
+                "a scheduler needs Dask: install sparsetone with its dask extra"
+            ) from error
         try:
             self._client = Client(address, timeout=10, set_as_default=False)
             self._client.wait_for_workers(1, timeout=60)

@@ -1,16 +1,18 @@
 """An audio file as packets: opened safely, with its tags and its true length."""
 
 import hashlib
+import io
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import av
 from av.container import InputContainer
 
-from sparsetone.errors import TrackError
+from sparsetone.errors import TrackError, UnreachableError
 
 # Containers that hold their own audio. Playlists and concat lists, which would make FFmpeg
 # open other files or addresses, are not among them.
@@ -19,6 +21,9 @@ _FORMATS = (
     "mp3,mpc,mpc8,mpeg,mpegts,nistsphere,ogg,oma,rm,shn,tak,truehd,tta,voc,w64,wav,wv"
 )
 _TAG_NAMES = ("artist", "album", "title", "genre")
+
+
+Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
 
 class Container:
@@ -53,7 +58,7 @@ class Container:
         if not guessed and seconds < 0.998 * self.claimed_seconds - 0.2:
             self.damaged = True
 
-    def packets(self) -> Iterator[av.Packet]:
+    def packets(self) -> Iterator[Packet]:
         """Yield packets from the current position, up to the end or to unreadable data."""
         try:
             yield from self._source.demux(self.stream)
@@ -65,7 +70,7 @@ class Container:
         ticks = int(seconds / self._seconds(1)) + (self.stream.start_time or 0)
         self._source.seek(ticks, stream=self.stream)
 
-    def time_of(self, packet: av.Packet) -> float | None:
+    def time_of(self, packet: Packet) -> float | None:
         """When a packet starts, in seconds from the start of the audio."""
         if packet.pts is None:
             return None
@@ -93,18 +98,17 @@ def open_audio(path: str | os.PathLike[str]) -> Iterator[Container]:
             raise TrackError("not a regular file")
         if not status.st_size:
             raise TrackError("the file is empty")
-        options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
-        # Opened by descriptor, the file has no name, so only its content decides the format.
-        with (
-            Path(path).open("rb") as named,
-            open(named.fileno(), "rb", closefd=False) as file,
-            av.open(file, "r", options=options, metadata_errors="replace") as source,
-        ):
-            yield Container(source)
+        # Probing would decode the cover picture, which can take longer than the analysis.
+        options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none", "max_pixels": "1"}
+        with io.FileIO(path) as file:
+            # The content decides the format, but the suffix spares probing past a large ID3 tag.
+            file.name = "audio.mp3" if Path(path).suffix.lower() == ".mp3" else "audio"
+            with av.open(file, "r", options=options, metadata_errors="replace") as source:
+                yield Container(source)
     except av.FFmpegError as error:
         raise TrackError("not an audio file, or too damaged to open") from error
     except OSError as error:
-        raise TrackError(error.strerror or str(error)) from error
+        raise UnreachableError(error.strerror or str(error)) from error
 
 
 def fingerprint(container: Container) -> str:

@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.audio.container import Container
+from sparsetone.audio.container import Container, Packet
 from sparsetone.errors import TrackError
 
 RATE = 22_050
@@ -25,16 +25,17 @@ def decode_span(container: Container, start_seconds: float, seconds: float) -> A
     """Seek to one span of the track and decode only that."""
     first, last = start_seconds - _WARM_UP_SECONDS, start_seconds + seconds
     container.seek(max(0, first))
-    packets = []
+    packets, end = [], last
     for packet in container.packets():
-        if (time := container.time_of(packet)) is not None and time > last:
+        if (time := container.time_of(packet)) is not None and time >= last:
+            end = time
             break
         packets.append(packet)
     if not packets:
         return np.empty(0, np.float32)
     samples = np.concatenate([np.empty(0, np.float32), *_convert(_frames(container, packets, 8))])
     # A decoder drops or garbles its first packets after a seek, so count from the end.
-    return samples[-round(seconds * RATE) :]
+    return samples[: max(len(samples) - round((end - last) * RATE), 0)][-round(seconds * RATE) :]
 
 
 def resample(samples: Array, rate: int, new_rate: int) -> Array:
@@ -48,7 +49,9 @@ def resample_chunks(chunks: Iterable[Array], rate: int, new_rate: int) -> Iterat
         yield from chunks
         return
     # FFmpeg's default filter lets aliasing through at -19 dB; this one holds it to -103 dB.
-    resampler = av.AudioResampler("flt", "mono", new_rate, options={"filter_size": "128"}, threads=1)
+    resampler = av.AudioResampler(
+        "flt", "mono", new_rate, options={"filter_size": "128"}, threads=1
+    )
 
     def as_frame(chunk: Array) -> av.AudioFrame:
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(chunk)[None], "flt", "mono")
@@ -67,13 +70,15 @@ def to_mono(channels: Array) -> Array:
     if len(channels) != 2:
         mono: Array = channels.mean(axis=0)
         return mono
-    middle, side = (channels[0] + channels[1]) / 2, (channels[0] - channels[1]) / 2
-    chosen: Array = side if side[::7].var() > 4 * middle[::7].var() else middle
-    return chosen
+    left, right = channels[:, ::31]
+    opposed = (left - right).var() > 4 * (left + right).var()
+    mixed: Array = channels[0] - channels[1] if opposed else channels[0] + channels[1]
+    mixed /= 2
+    return mixed
 
 
 def _frames(
-    container: Container, packets: Iterable[av.Packet], forgiven: int = 0
+    container: Container, packets: Iterable[Packet], forgiven: int = 0
 ) -> Iterator[av.AudioFrame]:
     """Decode packet by packet, so that a bad one costs only itself.
 

@@ -4,16 +4,17 @@ Because no segment is longer than 45 s, memory does not grow with a track's leng
 trained on clips meets a whole song in pieces like those it learned from.
 """
 
+import math
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 import av
 import numpy as np
 
 from sparsetone.arrays import Array, spans
-from sparsetone.audio.container import Container, open_audio
+from sparsetone.audio.container import open_audio
 from sparsetone.audio.decode import RATE, decode, decode_span, resample_chunks, to_mono
 from sparsetone.errors import TrackError
 
@@ -57,6 +58,9 @@ class Recording:
         self.note: str | None = None
 
     def __iter__(self) -> Iterator[Segment]:
+        # Freeing one large block makes glibc keep, and not return and fault in again, the
+        # megabytes that each segment's analysis needs. That is a sixth of the time.
+        np.empty(30 << 20, np.uint8)
         track = self.track
         pieces = self._from_array(*track) if isinstance(track, tuple) else self._from_file(track)
         loudest = 0.0
@@ -75,29 +79,20 @@ class Recording:
             raise TrackError("the audio is silent")
 
     def _from_file(self, path: str | os.PathLike[str]) -> Iterator[tuple[float, Array]]:
-        with open_audio(path) as container:
+        with ExitStack() as stack:
+            container, excerpts = stack.enter_context(open_audio(path)), []
             _refuse_too_long(container.claimed_seconds)
-            excerpts = [] if self.whole else self._seek_excerpts(container)
-            if excerpts:
-                yield from excerpts
-                self._note_damage(container)
-                return
-        with open_audio(path) as container:
-            yield from self._consecutive(decode(container))
-            self._note_damage(container)
-
-    def _seek_excerpts(self, container: Container) -> list[tuple[float, Array]]:
-        """Return nothing if the track is short, cannot seek, or is silent at every excerpt."""
-        if container.claimed_seconds > EXCERPT_ABOVE_SECONDS:
-            with suppress(av.FFmpegError):
-                self.seconds = container.measure_seconds()
-                excerpts = [
-                    (start, decode_span(container, start, EXCERPT_SECONDS))
-                    for start in _excerpt_starts(self.seconds)
-                ]
-                if _usable(excerpts):
-                    return excerpts
-        return []
+            if not self.whole and container.claimed_seconds > EXCERPT_ABOVE_SECONDS:
+                with suppress(av.FFmpegError):
+                    self.seconds = container.measure_seconds()
+                    starts = _excerpt_starts(self.seconds)
+                    excerpts = [(at, decode_span(container, at, EXCERPT_SECONDS)) for at in starts]
+                if not _usable(excerpts):  # It is shorter than claimed, or cannot seek: start over.
+                    container, excerpts = stack.enter_context(open_audio(path)), []
+            yield from excerpts or self._consecutive(decode(container))
+            container.check_length(self.seconds)
+            if container.damaged:
+                self.note = "the file is damaged or cut short; what decodes was analysed"
 
     def _from_array(self, samples: Array, rate: int) -> Iterator[tuple[float, Array]]:
         channels = _as_channels(samples, rate)
@@ -131,11 +126,6 @@ class Recording:
         self.seconds = (start + count) / RATE
         yield start / RATE, np.concatenate(held)
 
-    def _note_damage(self, container: Container) -> None:
-        container.check_length(self.seconds)
-        if container.damaged:
-            self.note = "the file is damaged or cut short; what decodes was analysed"
-
 
 def _excerpt_starts(seconds: float) -> list[float]:
     """Centre an excerpt in each equal part of the track, starting on a half second."""
@@ -154,7 +144,7 @@ def _audible_level(samples: Array) -> float:
     """The RMS, or 0 for digital silence and for dither, which is both faint and white."""
     samples = samples - samples.mean()
     energy = float(samples @ samples)
-    level = (energy / len(samples)) ** 0.5
+    level = math.sqrt(energy / len(samples))
     if level < 1e-9 or (level < _DITHER_LEVEL and samples[1:] @ samples[:-1] < 0.3 * energy):
         return 0.0
     return level

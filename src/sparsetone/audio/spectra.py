@@ -1,5 +1,7 @@
 """Short-time spectra, and the filter banks and cepstra built on them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -13,18 +15,47 @@ def magnitudes(
 
     Frame ``i`` is centred on sample ``round(i * hop_length)``, so a fractional hop never drifts.
     """
+    fft_length = fft_length or window_length
+    blocks = _transforms(samples, window_length, hop_length, fft_length)
+    return np.concatenate([np.abs(block[:, :-1]) for block in blocks])
+
+
+def band_powers(
+    samples: Array,
+    bank: Array,
+    *,
+    window_length: int,
+    hop_length: float,
+    fft_length: int | None = None,
+) -> Array:
+    """The power in each band of a filter bank, for the frames of :func:`magnitudes`."""
+    groups = []
+    for bands in spans(bank.shape[1], 16):  # Neighbouring filters read only a few of the bins.
+        used = np.flatnonzero(bank[:, bands].any(axis=1))
+        bins = slice(used[0], used[-1] + 1)
+        groups.append((bins, bank[bins, bands].astype(np.float32)))
+    powers = []
+    for block in _transforms(samples, window_length, hop_length, fft_length or window_length):
+        parts = np.square(block[:, : len(bank)].view(np.float32))
+        squares = parts[:, ::2] + parts[:, 1::2]
+        powers.append(np.hstack([squares[:, bins] @ filters for bins, filters in groups]))
+    return np.concatenate(powers)
+
+
+def _transforms(
+    samples: Array, window_length: int, hop_length: float, fft_length: int
+) -> Iterator[Array]:
+    """Complex spectra, in blocks of frames that are small enough to stay in the cache."""
     import scipy.fft
 
-    fft_length = fft_length or window_length
     window = np.hanning(window_length + 1)[:-1].astype(np.float32)
-    frames = sliding_window_view(np.pad(samples, window_length // 2, "reflect"), window_length)
+    padded = np.pad(samples.astype(np.float32, copy=False), window_length // 2, "reflect")
+    frames = sliding_window_view(padded, window_length)
     starts = np.round(np.arange(0, len(samples) - 0.5, hop_length)).astype(np.intp)
-    spectra = np.empty((len(starts), fft_length // 2), np.float32)
-    for block in spans(len(starts), (1 << 16) // fft_length):  # Small blocks stay in the cache.
+    for block in spans(len(starts), (1 << 17) // fft_length):
         windowed = frames[starts[block]]
         windowed *= window
-        np.abs(scipy.fft.rfft(windowed, fft_length)[:, :-1], out=spectra[block])
-    return spectra
+        yield scipy.fft.rfft(windowed, fft_length)
 
 
 def constant_q(samples: Array, *, rate: int, hop_length: int) -> Array:
@@ -41,7 +72,9 @@ def mel_bank(*, rate: int, fft_length: int, n_bands: int, low_hz: float, high_hz
     """Mel filters, shape (n_bins, n_bands), cut off after the last bin that they use."""
     from librosa.filters import mel
 
-    return _trimmed(mel(sr=rate, n_fft=fft_length, n_mels=n_bands, fmin=low_hz, fmax=high_hz)[:, :-1].T)
+    return _trimmed(
+        mel(sr=rate, n_fft=fft_length, n_mels=n_bands, fmin=low_hz, fmax=high_hz)[:, :-1].T
+    )
 
 
 def pitch_bank(*, rate: int, fft_length: int, notes: Array) -> Array:
@@ -63,12 +96,6 @@ def chroma_bank(*, rate: int, fft_length: int) -> Array:
     return np.ascontiguousarray(chroma(sr=rate, n_fft=fft_length)[:, :-1].T)
 
 
-def band_powers(spectra: Array, bank: Array) -> Array:
-    """The power of each frame in each band of a filter bank."""
-    powers: Array = np.square(spectra[:, : len(bank)]) @ bank
-    return powers
-
-
 def decibels(powers: Array, *, range_db: float) -> Array:
     """Powers in dB, with a soft floor ``range_db`` below their mean."""
     floor = max(float(powers.mean()), 1e-20) * 10 ** (-range_db / 10)
@@ -77,7 +104,7 @@ def decibels(powers: Array, *, range_db: float) -> Array:
 
 
 def cepstra(levels: Array, count: int) -> Array:
-    """The first ``count`` cepstral coefficients of each row of band levels: MFCCs, for mel bands."""
+    """The first ``count`` cepstral coefficients of each row of levels: MFCCs, for mel bands."""
     import scipy.fft
 
     return np.ascontiguousarray(scipy.fft.dct(levels, norm="ortho")[:, :count])

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from sparsetone.errors import InputError
 
-AUDIO_SUFFIXES = frozenset(
-    ".3gp .aac .ac3 .aif .aifc .aiff .alac .amr .ape .asf .au .avi .caf .dff .dsf .dts .eac3 .ec3 "
-    ".flac .flv .m4a .m4b .m4r .m4v .mka .mkv .mov .mp1 .mp2 .mp3 .mp4 .mpc .mpeg .mpg .oga .ogg .ogv "
-    ".oma .opus .ra .rm .shn .snd .spx .tak .tta .w64 .wav .wave .weba .webm .wma .wmv .wv".split()
-)
+_SUFFIXES = """
+    3gp aac ac3 aif aifc aiff alac amr ape asf au avi caf dff dsf dts eac3 ec3 flac flv m4a m4b m4r
+    m4v mka mkv mov mp1 mp2 mp3 mp4 mpc mpeg mpg oga ogg ogv oma opus ra rm shn snd spx tak tta w64
+    wav wave weba webm wma wmv wv
+"""
+AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
 
@@ -24,11 +25,12 @@ def walk_audio(
     folder: str | os.PathLike[str], on_error: Callable[[OSError], None] | None = None
 ) -> Iterator[str]:
     """Yield the audio files below a folder, in order. Links are followed, each folder once."""
-    seen = set()
+    seen: set[str] = set()
+    top = Path(folder).resolve()
     for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
         real = os.path.realpath(parent)
-        # A link to a folder above would lead out of the tree and back into it.
-        if real in seen or any(Path(other).is_relative_to(real) for other in seen if os.path.islink(parent)):
+        # A link to a folder above the top would lead out of the tree and back into it.
+        if real in seen or (seen and top.is_relative_to(real)):
             folders.clear()
             continue
         seen.add(real)
@@ -59,7 +61,12 @@ def locate(written: str, base: Path, encoding: str = "utf-8") -> str:
     """
     plain = written.strip()
     slashed = plain.replace("\\", "/")
-    spellings = [plain, written, slashed, *(unicodedata.normalize(f, slashed) for f in ("NFC", "NFD"))]
+    spellings = [
+        plain,
+        written,
+        slashed,
+        *(unicodedata.normalize(f, slashed) for f in ("NFC", "NFD")),
+    ]
     if encoding == "cp1252" and os.name == "posix":
         spellings.append(os.fsdecode(slashed.encode(encoding)))
     candidates = [os.path.join(base, spelling) for spelling in spellings]

@@ -35,7 +35,7 @@ def read_path_list(path: Path) -> list[str]:
 
 
 def _read_mirex(text: Text) -> list[Example]:
-    examples = []
+    examples: list[Example] = []
     for line, content in text.lines():
         cells = [cell.strip().strip('"') for cell in content.strip().split("\t")]
         if len(cells) != 2 or (not examples and not Path(cells[0]).suffix):

@@ -59,7 +59,9 @@ def _read_curves(valence_path: Path, arousal_path: Path, lists: list[Path]) -> l
     examples = []
     for song, row in _songs(valence_path):
         arousal = arousals.get(song, {})
-        timeline = {time: (value, arousal[time]) for time, value in _curve(row).items() if time in arousal}
+        timeline = {
+            time: (value, arousal[time]) for time, value in _curve(row).items() if time in arousal
+        }
         artist, genre = (about[song][name] if song in about else "" for name in ("artist", "genre"))
         examples.append(Example(song, artist or None, genre=genre or None, timeline=timeline))
     return examples
@@ -83,7 +85,9 @@ def _with_audio(examples: list[Example], folder: Path) -> Dataset:
     audio = {Path(path).stem: path for path in walk_audio(folder)}
     present = [example for example in examples if example.path in audio]
     if not present:
-        raise InputError(f"{folder}: none of the {len(examples)} annotated songs has an audio file here")
+        raise InputError(
+            f"{folder}: none of the {len(examples)} annotated songs has an audio file here"
+        )
     for example in present:
         example.path = audio[example.path]
     missing = len(examples) - len(present)

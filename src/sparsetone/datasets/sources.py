@@ -38,7 +38,9 @@ def keep_labelled(dataset: Dataset, task: str, name: str) -> Dataset:
     if not kept:
         raise InputError(f"{name}: no tracks with {task} labels")
     lacking = len(dataset.examples) - len(kept)
-    note = f"{name}: {lacking} of {len(dataset.examples)} tracks have no {task} label and are left out"
+    note = (
+        f"{name}: {lacking} of {len(dataset.examples)} tracks have no {task} label and are left out"
+    )
     return Dataset(kept, dataset.notes + [note] * bool(lacking))
 
 

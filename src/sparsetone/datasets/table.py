@@ -30,7 +30,9 @@ class Text:
         from charset_normalizer import from_bytes
 
         if path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"{path} is larger than a table's limit of {MAX_TABLE_BYTES >> 20} MiB")
+            raise InputError(
+                f"{path} is larger than a table's limit of {MAX_TABLE_BYTES >> 20} MiB"
+            )
         encodings = ["utf_8", "utf_16", "cp1252"]
         match = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=10).best()
         if match is None or "\0" in str(match):
@@ -109,10 +111,16 @@ class Table:
         found = [
             cls(text, delimiter, line, [_column_name(cell) for cell in cells])
             for delimiter in _DELIMITERS
-            for _, (line, cells) in zip(range(_TITLE_ROWS), _head(text).rows(delimiter), strict=False)
+            for _, (line, cells) in zip(
+                range(_TITLE_ROWS), _head(text).rows(delimiter), strict=False
+            )
             if any(_column_name(cell) in keys for cell in cells)
         ]
-        return max(found, key=lambda table: (len(set(table.columns) - {""}), -table.header_line), default=None)
+        return max(
+            found,
+            key=lambda table: (len(set(table.columns) - {""}), -table.header_line),
+            default=None,
+        )
 
     def rows(self, used: Callable[[str], bool], *, ragged: bool = False) -> Iterator[Row]:
         """The rows. A ``used`` column may stand only once; a row is no wider than the header."""
@@ -131,7 +139,9 @@ class Table:
             yield Row(self.text, line, dict(zip(self.columns, cells, strict=False)))
 
     def _repeats_header(self, cells: list[str]) -> bool:
-        return all(_column_name(cell) == name for cell, name in zip(cells, self.columns, strict=False))
+        return all(
+            _column_name(cell) == name for cell, name in zip(cells, self.columns, strict=False)
+        )
 
 
 def _head(text: Text) -> Text:

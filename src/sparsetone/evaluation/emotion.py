@@ -24,26 +24,41 @@ _CURVES = 6
 class EmotionScoring(Scoring):
     baseline_method = Mean()
 
-    def answer(self, model: Model, analyses: list[Analysis], fold: Fold, n_jobs: int | None) -> Answer:
-        return [_compare(self.examples[track], found) for track, found in zip(fold.test, analyses, strict=True)]
+    def answer(
+        self, model: Model, analyses: list[Analysis], fold: Fold, n_jobs: int | None
+    ) -> Answer:
+        return [
+            _compare(self.examples[track], found)
+            for track, found in zip(fold.test, analyses, strict=True)
+        ]
 
     def score(self, method: str, answers: list[Answer]) -> Result:
         tested = np.concatenate([fold.test for fold in self.folds])
         rated = {t: rows for t, rows in zip(tested, chain(*answers), strict=True) if len(rows)}
-        sums = np.array([pair_sums(rows[:, 1:3].T, rows[:, 3:].T) for rows in rated.values()]).reshape(-1, 2, 6)
+        sums = np.array(
+            [pair_sums(rows[:, 1:3].T, rows[:, 3:].T) for rows in rated.values()]
+        ).reshape(-1, 2, 6)
         gaps = np.array([(_distances(rows).sum(), len(rows)) for rows in rated.values()])
         scores = {"mean_distance": bootstrap(gaps, lambda t: t[..., 0] / t[..., 1])}
         for name, statistic in [("rmse", rmse), ("r2", r2), ("correlation", correlation)]:
-            scores |= {f"{axis}_{name}": bootstrap(sums[:, i], statistic) for i, axis in enumerate(AXES)}
+            scores |= {
+                f"{axis}_{name}": bootstrap(sums[:, i], statistic) for i, axis in enumerate(AXES)
+            }
         curves = [(track, rows) for track, rows in rated.items() if len(rows) > 1]
         return Result(
             method,
             scores,
-            folds=[finite(_distances(rows).mean()) if len(rows) else None for rows in map(np.concatenate, answers)],
+            folds=[
+                finite(_distances(rows).mean()) if len(rows) else None
+                for rows in map(np.concatenate, answers)
+            ],
             baseline=method == "mean",
             details={
                 "tracks": [
-                    {"path": self.examples[track].path, "means": rows[:, 1:].mean(axis=0).round(4).tolist()}
+                    {
+                        "path": self.examples[track].path,
+                        "means": rows[:, 1:].mean(axis=0).round(4).tolist(),
+                    }
                     for track, rows in rated.items()
                 ],
                 "curves": [

@@ -30,7 +30,9 @@ def make_split(material: Material, count: int, seed: int, *, by_artist: bool) ->
     """Use the ``split`` column if there is one, and otherwise make ``count`` folds."""
     if any(example.split for example in material.examples):
         return _given_split(material)
-    unit = "artist" if by_artist and any(example.artist for example in material.examples) else "track"
+    unit = (
+        "artist" if by_artist and any(example.artist for example in material.examples) else "track"
+    )
     genres = [example.genre for example in material.examples]
     classes = np.array(genres) if all(genres) else None
     assigned = assign_folds(material.groups, count, np.random.default_rng(seed), classes)
@@ -39,7 +41,9 @@ def make_split(material: Material, count: int, seed: int, *, by_artist: bool) ->
         hint = "; try --split-by track" if unit == "artist" else ""
         raise InputError(f"nothing can be held out: there is only one {unit}{hint}")
     notes = [f"there are only {made} distinct {unit}s, so {made} folds are used"] * (made < count)
-    folds = [Fold(np.flatnonzero(assigned != i), np.flatnonzero(assigned == i)) for i in range(made)]
+    folds = [
+        Fold(np.flatnonzero(assigned != i), np.flatnonzero(assigned == i)) for i in range(made)
+    ]
     return Split(folds, f"{made} folds by {unit}", notes)
 
 
@@ -52,9 +56,13 @@ def _given_split(material: Material) -> Split:
     train = ~test & ~copies
     if not test.any() or not train.any():
         raise InputError("the split column needs train rows, and test or valid rows")
-    notes = [f"{copies.sum()} training tracks repeat the audio of {held} tracks and are left out"] * bool(copies.any())
+    notes = [
+        f"{copies.sum()} training tracks repeat the audio of {held} tracks and are left out"
+    ] * bool(copies.any())
     artists = np.array([fold(example.artist or "") for example in material.examples])
     if shared := set(artists[train]) & set(artists[test]) - {""}:
-        notes.append(f"the given split has {len(shared)} artists on both sides, which flatters scores")
+        notes.append(
+            f"the given split has {len(shared)} artists on both sides, which flatters scores"
+        )
     description = f"the given split: {train.sum()} tracks to train on, {test.sum()} {held} tracks"
     return Split([Fold(np.flatnonzero(train), np.flatnonzero(test))], description, notes)

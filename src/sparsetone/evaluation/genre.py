@@ -18,8 +18,13 @@ _MISTAKES = 15
 
 
 class GenreScoring(Scoring):
-    def answer(self, model: Model, analyses: list[Analysis], fold: Fold, n_jobs: int | None) -> Answer:
-        return [(str(found.genre), max((found.genre_probabilities or {}).values())) for found in analyses]
+    def answer(
+        self, model: Model, analyses: list[Analysis], fold: Fold, n_jobs: int | None
+    ) -> Answer:
+        return [
+            (str(found.genre), max((found.genre_probabilities or {}).values()))
+            for found in analyses
+        ]
 
     def baselines(self) -> dict[str, list[Answer]]:
         answers = []
@@ -30,8 +35,13 @@ class GenreScoring(Scoring):
 
     def score(self, method: str, answers: list[Answer]) -> Result:
         tested = np.concatenate([fold.test for fold in self.folds])
-        chosen, confidence = map(np.array, zip(*(pair for answer in answers for pair in answer), strict=True))
-        truth, classes = self._genres(tested), np.unique(self._genres(np.arange(len(self.examples))))
+        chosen, confidence = map(
+            np.array, zip(*(pair for answer in answers for pair in answer), strict=True)
+        )
+        truth, classes = (
+            self._genres(tested),
+            np.unique(self._genres(np.arange(len(self.examples)))),
+        )
         right, members = chosen == truth, truth[:, None] == classes
         confusion = members.T.astype(int) @ (chosen[:, None] == classes)
         wrong = np.flatnonzero(~right)[np.argsort(-confidence[~right], kind="stable")][:_MISTAKES]
@@ -40,7 +50,9 @@ class GenreScoring(Scoring):
             method,
             {
                 "accuracy": mean_score(right.astype(float)),
-                "balanced_accuracy": bootstrap(np.hstack([members & right[:, None], members]) * 1.0, _mean_recall),
+                "balanced_accuracy": bootstrap(
+                    np.hstack([members & right[:, None], members]) * 1.0, _mean_recall
+                ),
                 "mean_confidence": mean_score(confidence),
             },
             folds=[float(part.mean()) for part in np.split(right, ends)],
@@ -60,14 +72,18 @@ class GenreScoring(Scoring):
         )
 
     def notes(self) -> list[str]:
-        unseen = [set(self._genres(fold.test)) - set(self._genres(fold.train)) for fold in self.folds]
+        unseen = [
+            set(self._genres(fold.test)) - set(self._genres(fold.train)) for fold in self.folds
+        ]
         tested = {genre for fold in self.folds for genre in self._genres(fold.test)}
         notes = [
-            f"{genre} cannot be measured: it has no training tracks when it is held out, so it counts as wrong"
+            f"{genre} cannot be measured: held out, it has no training tracks and counts as wrong"
             for genre in sorted(set().union(*unseen))
         ]
         untested = {str(example.genre) for example in self.examples} - tested
-        return notes + [f"{genre} cannot be measured: it has no test tracks" for genre in sorted(untested)]
+        return notes + [
+            f"{genre} cannot be measured: it has no test tracks" for genre in sorted(untested)
+        ]
 
     def _genres(self, tracks: Array) -> Array:
         return np.array([self.examples[track].genre for track in tracks])

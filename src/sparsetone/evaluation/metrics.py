@@ -23,7 +23,10 @@ def bootstrap(sums: Array, statistic: Callable[[Array], Array]) -> Score:
     if not len(sums):
         return Score(None)
     rng = np.random.default_rng(0)
-    counts = (np.bincount(rng.integers(len(sums), size=len(sums)), minlength=len(sums)) for _ in range(_RESAMPLES))
+    counts = (
+        np.bincount(rng.integers(len(sums), size=len(sums)), minlength=len(sums))
+        for _ in range(_RESAMPLES)
+    )
     with np.errstate(divide="ignore", invalid="ignore"):
         value = finite(float(statistic(sums.sum(axis=0))))
         spread = statistic(np.array([count @ sums for count in counts]))
@@ -42,7 +45,9 @@ def mean_score(values: Array) -> Score:
 def pair_sums(reference: Array, predicted: Array) -> Array:
     """The sums along the last axis that :func:`rmse`, :func:`r2` and :func:`correlation` read."""
     x, y = np.asarray(reference, float), np.asarray(predicted, float)
-    return np.stack([part.sum(axis=-1) for part in (np.ones_like(x), x, y, x * x, y * y, x * y)], axis=-1)
+    return np.stack(
+        [part.sum(axis=-1) for part in (np.ones_like(x), x, y, x * x, y * y, x * y)], axis=-1
+    )
 
 
 def rmse(totals: Array) -> Array:

@@ -50,7 +50,9 @@ def evaluate(
         recipes = [*recipes, Recipe.of(baseline)]
 
     started = time.perf_counter()
-    material = Material.prepare(dataset.examples, recipes, workers, whole=whole, by_artist=by_artist)
+    material = Material.prepare(
+        dataset.examples, recipes, workers, whole=whole, by_artist=by_artist
+    )
     reading_seconds = time.perf_counter() - started
     split = make_split(material, n_folds, seed, by_artist=by_artist)
     scoring = _SCORINGS[task](material.examples, split.folds)
@@ -62,13 +64,15 @@ def evaluate(
         started = time.perf_counter()
         answers, chosen = zip(*_run_folds(material, scoring, recipe, seed, workers), strict=True)
         result = scoring.score(recipe.method.name, list(answers))
-        result.settings, result.seconds = dataclasses.asdict(recipe.method), time.perf_counter() - started
+        result.settings, result.seconds = (
+            dataclasses.asdict(recipe.method),
+            time.perf_counter() - started,
+        )
         result.details["chosen"] = list(chosen)
         results.append(result)
     for name, guesses in scoring.baselines().items():
         results.append(replace(scoring.score(name, guesses), baseline=True))
 
-    remarks = {**material.notes, **{path: f"left out: {why}" for path, why in material.failures.items()}}
     leaks = [
         f"{recipe.method.name} reuses dictionaries that may have heard the test tracks"
         for recipe in recipes
@@ -82,13 +86,21 @@ def evaluate(
         n_tracks=len(material.examples),
         n_tested=sum(len(fold.test) for fold in split.folds),
         results=results,
-        notes=[*dataset.notes, *(f"{path}: {text}" for path, text in remarks.items()), *split.notes, *scoring.notes(), *leaks],
+        notes=[
+            *dataset.notes,
+            *(f"{path}: {text}" for path, text in material.remarks.items()),
+            *split.notes,
+            *scoring.notes(),
+            *leaks,
+        ],
         n_failed=len(material.failures),
         reading_seconds=reading_seconds,
     )
 
 
-def _run_folds(material: Material, scoring: Scoring, recipe: Recipe, seed: int, workers: Workers) -> Iterator[Any]:
+def _run_folds(
+    material: Material, scoring: Scoring, recipe: Recipe, seed: int, workers: Workers
+) -> Iterator[Any]:
     """On one machine the folds take turns at all the cores; a cluster runs them side by side."""
     inner = Workers(1 if workers.scheduler else workers.n_jobs)
     quiet = replace(material, corpus=replace(material.corpus, workers=inner))
@@ -100,7 +112,9 @@ def _run_folds(material: Material, scoring: Scoring, recipe: Recipe, seed: int, 
         yield outcome.value
 
 
-def _run_fold(material: Material, scoring: Scoring, recipe: Recipe, seed: int, number: int) -> tuple[Any, Any]:
+def _run_fold(
+    material: Material, scoring: Scoring, recipe: Recipe, seed: int, number: int
+) -> tuple[Any, Any]:
     fold = scoring.folds[number]
     model = material.subset(fold.train).train(recipe, seed)
     analyses = material.corpus.subset(fold.test).analyse(model)

@@ -10,7 +10,14 @@ import numpy as np
 from sparsetone.arrays import Array
 from sparsetone.datasets.examples import Example, fold
 from sparsetone.evaluation.folds import Fold
-from sparsetone.evaluation.metrics import bootstrap, correlation, finite, mean_score, pair_sums, rmse
+from sparsetone.evaluation.metrics import (
+    bootstrap,
+    correlation,
+    finite,
+    mean_score,
+    pair_sums,
+    rmse,
+)
 from sparsetone.evaluation.records import Result, Score
 from sparsetone.evaluation.scoring import Scoring
 from sparsetone.tasks.model import Analysis, Model
@@ -35,13 +42,19 @@ class Answer:
 
 
 class SimilarityScoring(Scoring):
-    def answer(self, model: Model, analyses: list[Analysis], fold: Fold, n_jobs: int | None) -> Answer:
+    def answer(
+        self, model: Model, analyses: list[Analysis], fold: Fold, n_jobs: int | None
+    ) -> Answer:
         assert isinstance(model, DistanceModel)
         kept = _spread(len(analyses))
         described = np.array([analyses[i].description for i in kept])
 
         def distances(facet: str) -> Array | None:
-            return full_matrix(model, described, facet, n_jobs, clip=False) if facet in model.facets else None
+            return (
+                full_matrix(model, described, facet, n_jobs, clip=False)
+                if facet in model.facets
+                else None
+            )
 
         return self.judge(distances, fold.test[kept])
 
@@ -65,7 +78,9 @@ class SimilarityScoring(Scoring):
 
         overall, others = np.asarray(distances(ALL)), ~np.eye(len(tracks), dtype=bool)
         examples = [self.examples[track] for track in tracks]
-        nearest = np.argsort(np.where(others, overall, np.inf), axis=1)[:, : min(5, len(tracks) - 1)]
+        nearest = np.argsort(np.where(others, overall, np.inf), axis=1)[
+            :, : min(5, len(tracks) - 1)
+        ]
         answer = Answer(
             spearman=np.full(len(tracks), np.nan),
             precisions=genre_precisions(overall, examples),
@@ -77,13 +92,19 @@ class SimilarityScoring(Scoring):
             if found is None or rated.sum() < 2:
                 continue
             units, pairs = self._tags.unit(facet)[tracks[rated]], np.ix_(rated, rated)
-            wanted, given = (m[others[pairs]].reshape(len(units), -1) for m in (units @ units.T, 1 - found[pairs]))
+            wanted, given = (
+                m[others[pairs]].reshape(len(units), -1)
+                for m in (units @ units.T, 1 - found[pairs])
+            )
             answer.facets[facet] = pair_sums(wanted, np.clip(given, 0, 1))
             if facet == ALL:
                 ranks = rankdata(wanted.round(6), axis=1), rankdata(given, axis=1)
                 answer.spearman[rated] = correlation(pair_sums(*ranks))
         for query in np.linspace(0, len(tracks) - 1, 2).astype(int):
-            listed = [{**_brief(examples[i]), "distance": max(float(overall[query, i]), 0)} for i in nearest[query]]
+            listed = [
+                {**_brief(examples[i]), "distance": max(float(overall[query, i]), 0)}
+                for i in nearest[query]
+            ]
             answer.examples.append({**_brief(examples[query]), "neighbours": listed})
         return answer
 
@@ -93,7 +114,9 @@ class SimilarityScoring(Scoring):
         scores = {"spearman": mean_score(np.concatenate([answer.spearman for answer in answers]))}
         scores |= {f"precision_at_{rank}": mean_score(precisions[:, rank - 1]) for rank in RANKS}
         for facet in self._tags.facets if self._tags.names else ():
-            sums = np.concatenate([answer.facets.get(facet, np.empty((0, 6))) for answer in answers])
+            sums = np.concatenate(
+                [answer.facets.get(facet, np.empty((0, 6))) for answer in answers]
+            )
             scores[f"{facet}_rmse"] = bootstrap(sums, rmse)
             scores[f"{facet}_correlation"] = bootstrap(sums, correlation)
         scores["never_retrieved"] = mean_score((occurrences == 0) * 1.0)
@@ -105,7 +128,9 @@ class SimilarityScoring(Scoring):
             folds=[_mean(answer.spearman) for answer in answers],
             details={
                 "precision_by_rank": [_mean(column) for column in precisions.T],
-                "examples": [example for answer in answers for example in answer.examples][:_EXAMPLES],
+                "examples": [example for answer in answers for example in answer.examples][
+                    :_EXAMPLES
+                ],
             },
         )
 
@@ -140,7 +165,11 @@ def genre_precisions(distances: Array, examples: list[Example]) -> Array:
 
 def genre_of(example: Example) -> str:
     """The genre label, or else the strongest tag of the facet ``genre``."""
-    tags = {name: weight for name, weight in example.tags.items() if name.startswith("genre:") and weight}
+    tags = {
+        name: weight
+        for name, weight in example.tags.items()
+        if name.startswith("genre:") and weight
+    }
     return fold(example.genre or max(tags, key=tags.__getitem__, default="").removeprefix("genre:"))
 
 

@@ -51,7 +51,12 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def _encode(self, rows: Array) -> Array:
         lasso = self._lasso()
         return encode(
-            rows, self.components_, lasso.alpha, l2=lasso.l2, positive=lasso.positive, n_jobs=self.n_jobs
+            rows,
+            self.components_,
+            lasso.alpha,
+            l2=lasso.l2,
+            positive=lasso.positive,
+            n_jobs=self.n_jobs,
         )
 
     def _read_out(self, X: ArrayLike, weights: Array) -> Array:
@@ -63,7 +68,9 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         return Lasso(check_number("alpha", self.alpha))
 
     def _schedule(self) -> Schedule:
-        return Schedule(check_count("max_iter", self.max_iter), check_count("batch_size", self.batch_size))
+        return Schedule(
+            check_count("max_iter", self.max_iter), check_count("batch_size", self.batch_size)
+        )
 
     def _atom_count(self, default: int) -> int:
         count = default if self.n_components is None else self.n_components

@@ -79,7 +79,9 @@ class Coder:
         if self.dtype == np.float32 and not found.solved.all():
             hard = np.flatnonzero(~found.solved)
             start = np.where(np.isfinite(codes[hard]), codes[hard], 0).astype(np.float64)
-            for whole, part in zip(found, self._precise.solve(rows[hard], start, warm=True), strict=True):
+            for whole, part in zip(
+                found, self._precise.solve(rows[hard], start, warm=True), strict=True
+            ):
                 whole[hard] = part
         return found
 
@@ -122,7 +124,7 @@ class Coder:
         return Effort(
             tolerance=float(np.nan_to_num(tol * penalty)),
             handover=_HANDOVER * penalty,
-            rounding=float(np.finfo(self.dtype).eps) * (1 if single else 16),
+            rounding=2.0**-23 if single else 2.0**-48,
             max_noise=4 * tol * penalty if single else float(np.finfo(np.float64).max),
             max_steps=steps,
             max_rounds=lasso.max_iter or rounds,
@@ -132,4 +134,5 @@ class Coder:
 def inverse_lengths(atoms: Array, l2: float = 0.0) -> Array:
     """What makes each atom a unit one once the l2 term is folded in; 0 for a zero atom."""
     squares = np.einsum("ij,ij->i", atoms, atoms, dtype=np.float64) + l2
-    return np.divide(1, np.sqrt(squares), out=np.zeros(len(atoms)), where=squares > 0)
+    scales: Array = np.divide(1, np.sqrt(squares), out=np.zeros(len(atoms)), where=squares > 0)
+    return scales

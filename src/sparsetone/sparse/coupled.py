@@ -78,7 +78,9 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
         errors: list[float] = []
         with single_blas_thread():
             codes = self._code(inputs, atoms_x)  # (ii)
-            while len(errors) < rounds and (not errors or len(errors) - np.argmin(errors) <= _PATIENCE):
+            while len(errors) < rounds and (
+                not errors or len(errors) - np.argmin(errors) <= _PATIENCE
+            ):
                 atoms_y = _fit_atoms(codes, targets, atoms_y)  # (iii)
                 codes = self._code(targets, atoms_y)  # (iv)
                 atoms_x = _fit_atoms(codes, inputs, atoms_x)  # (v)
@@ -87,7 +89,11 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
                 atoms_y = _fit_atoms(codes, targets, atoms_y)
 
                 codes = self._code(inputs, atoms_x)  # (ii) of the next round, and a prediction
-                used = ridge_weights(codes.T @ codes, codes.T @ targets, ridge) if self.refit else atoms_y
+                used = (
+                    ridge_weights(codes.T @ codes, codes.T @ targets, ridge)
+                    if self.refit
+                    else atoms_y
+                )
                 errors.append(float(np.mean(np.square(codes @ used - targets))))
                 if errors[-1] == min(errors):
                     self.components_ = atoms_x
@@ -110,7 +116,10 @@ def _fit_atoms(codes: Array, rows: Array, start: Array) -> Array:
     """The atoms in the unit ball that best rebuild the rows from fixed codes (eq. 5)."""
     atoms = widened(start)
     statistics = Statistics(atoms)
-    statistics.A[:, : len(atoms)], statistics.B[:, : rows.shape[1]] = codes.T @ codes, codes.T @ rows
+    statistics.A[:, : len(atoms)], statistics.B[:, : rows.shape[1]] = (
+        codes.T @ codes,
+        codes.T @ rows,
+    )
     for _ in range(_SWEEPS):
         statistics.sweep(atoms)
     return atoms[:, : start.shape[1]].copy()

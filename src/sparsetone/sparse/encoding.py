@@ -87,7 +87,9 @@ def encode(
         in_place = not sparse and working == dtype
         codes = dense[span] if in_place else np.zeros((len(chunk), len(atoms)), working)
         if coder is None:
-            unsolved = sum(not solve_screened(x, atoms, lasso, z) for x, z in zip(chunk, codes, strict=True))
+            unsolved = sum(
+                not solve_screened(x, atoms, lasso, z) for x, z in zip(chunk, codes, strict=True)
+            )
         elif n_nonzero is not None:
             codes[:], unsolved = coder.pursue(chunk, n_nonzero), 0
         else:

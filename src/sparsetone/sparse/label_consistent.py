@@ -88,7 +88,9 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
         n_classes = len(self.classes_)
         count = self._atom_count(16 * n_classes)
         if count < n_classes:
-            raise InputError(f"n_components is {count}, but each of {n_classes} classes needs an atom")
+            raise InputError(
+                f"n_components is {count}, but each of {n_classes} classes needs an atom"
+            )
         atom_classes = np.sort(np.arange(count) % n_classes)
         sizes = np.bincount(atom_classes)
 
@@ -101,10 +103,13 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
         joint = self._learn_stacked(rows, one_hot, weights, start, rng, (atom_classes, row_classes))
 
         self.atom_classes_ = self.classes_[atom_classes]
-        coef, self.intercept_ = (
-            (joint, np.zeros(n_classes)) if self.readout == "joint" else self._refit(rows, one_hot, rng)
+        coef, intercept = (
+            (joint, np.zeros(n_classes))
+            if self.readout == "joint"
+            else self._refit(rows, one_hot, rng)
         )
-        self.coef_ = coef.T
+        self.coef_: Array = coef.T
+        self.intercept_: Array = intercept
         return self
 
     def decision_function(self, X: ArrayLike) -> Array:

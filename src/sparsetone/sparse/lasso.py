@@ -33,6 +33,7 @@ from sparsetone.sparse.simd import (
     maximum,
     splat,
     store,
+    variable,
 )
 
 _SHRINK = 0.15  # Descent hands over once it has cut the round's violation to this share.
@@ -96,7 +97,7 @@ def solve_rows(
     """
     atoms = factor.atoms
     for row in range(len(codes)):
-        count = np.intp(0)
+        count = variable(0)
         for atom in range(codes.shape[1] if warm else 0):
             if codes[row, atom] != 0:
                 _set_code(work, atom, float(codes[row, atom] / scales[atom]))
@@ -119,10 +120,10 @@ def _solve_row(
     work: Workspace, factor: Factor, effort: Effort, correlations: Array, row: int, count: int
 ) -> tuple[bool, int]:
     """The factor lists ``count`` atoms, of which the first ``size`` are in its root."""
-    size, atoms, none = np.intp(0), factor.atoms, work.code.dtype.type(0)
+    size, atoms, none = variable(0), factor.atoms, work.code.dtype.type(0)
     for round_ in range(effort.max_rounds + 1):
         noise = effort.rounding * refresh(work, atoms, count, correlations, row)
-        atom, other = step(work, np.intp(0), none, np.intp(0), none)
+        atom, other = step(work, variable(0), none, variable(0), none)
         violation, enough = _violation(work, atom, none), max(effort.tolerance, noise)
         if violation <= enough or not np.isfinite(noise):
             return noise <= effort.max_noise, count
@@ -154,7 +155,7 @@ def _solve_row(
 def _violation(work: Workspace, atom: int, shift: float) -> float:
     """An atom's violation once ``shift`` is taken from its residual correlation."""
     residual: float = work.residual[atom] - shift
-    return max(residual - work.upper[atom], work.lower[atom] - residual)
+    return max(residual - work.upper[atom], work.lower[atom] - residual)  # type: ignore[no-any-return]
 
 
 @inline
@@ -228,7 +229,7 @@ def _newton(work: Workspace, factor: Factor, size: int, count: int) -> int:
         atom = atoms[slot]
         sign[atom] = np.sign(code[atom])
         work.values[slot] = work.residual[atom] - work.upper[atom]
-    inverse.solve(factor, size, work.values, np.intp(0), direction)
+    inverse.solve(factor, size, work.values, variable(0), direction)
 
     while True:
         length, blocking = direction.dtype.type(1), -1

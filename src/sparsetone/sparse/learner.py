@@ -121,7 +121,9 @@ class Learner:
         codes = aligned((len(indices), len(coder.gram)), coder.dtype)
         return _Coded(indices, rows, codes, np.empty(len(indices)))
 
-    def _code(self, coder: Coder, read: Callable[[Array], Array], batch: _Coded, span: slice) -> None:
+    def _code(
+        self, coder: Coder, read: Callable[[Array], Array], batch: _Coded, span: slice
+    ) -> None:
         rows, codes = batch.rows[span], batch.codes[span]
         rows[:, : self._n_features], rows[:, self._n_features :] = read(batch.indices[span]), 0
         codes[:] = 0
@@ -147,7 +149,9 @@ class Learner:
         useless = self._idle_rows >= _PATIENCE * count
         if self._steps % 8 == 0:
             gram = coder.gram[:count, :count]
-            later, earlier = np.nonzero((gram if self.lasso.positive else abs(gram)) > _TWIN_CORRELATION)
+            later, earlier = np.nonzero(
+                (gram if self.lasso.positive else abs(gram)) > _TWIN_CORRELATION
+            )
             useless[later[later > earlier]] = True
         return np.flatnonzero(useless)
 

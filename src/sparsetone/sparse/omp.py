@@ -6,7 +6,7 @@ from sparsetone.arrays import Array
 from sparsetone.sparse import factor as inverse
 from sparsetone.sparse.factor import Factor
 from sparsetone.sparse.lasso import Workspace, refresh
-from sparsetone.sparse.simd import kernel
+from sparsetone.sparse.simd import kernel, variable
 
 _NEGLIGIBLE = 1e-12
 
@@ -18,7 +18,7 @@ def pursue_rows(
     """Write at most ``limit`` codes for each row, times ``scales``, into zeroed ``codes``."""
     atoms = factor.atoms
     for row in range(len(codes)):
-        size = np.intp(0)
+        size = variable(0)
         while size < limit:
             norm = refresh(work, atoms, size, correlations, row)
             best, largest = -1, _NEGLIGIBLE * norm
@@ -33,7 +33,7 @@ def pursue_rows(
             size += 1
             for slot in range(size):
                 work.values[slot] = work.residual[atoms[slot]]
-            inverse.solve(factor, size, work.values, np.intp(0), work.direction)
+            inverse.solve(factor, size, work.values, variable(0), work.direction)
             for slot in range(size):
                 work.code[atoms[slot]] += work.direction[slot]
         for atom in atoms[:size]:

@@ -99,7 +99,9 @@ class OnlineDictionary(DictionaryEstimator):
         return -float(total) / len(rows)
 
     def _lasso(self) -> Lasso:
-        return replace(super()._lasso(), l2=check_number("l2", self.l2), positive=bool(self.positive_codes))
+        return replace(
+            super()._lasso(), l2=check_number("l2", self.l2), positive=bool(self.positive_codes)
+        )
 
     def _start(self, rows: Array, rng: np.random.Generator) -> Learner:
         dtype = float_type(rows)

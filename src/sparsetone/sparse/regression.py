@@ -83,7 +83,9 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
         first = replace(schedule, max_iter=max(schedule.max_iter // 2, 1))
         start = learn_dictionary(rows, count, self._lasso(), first, rng, self.n_jobs).atoms
         self.supervision_ = self._label_weight(rows, centred, rng)
-        joint = self._learn_stacked(rows, centred, np.full(len(mean), self.supervision_), start, rng)
+        joint = self._learn_stacked(
+            rows, centred, np.full(len(mean), self.supervision_), start, rng
+        )
 
         coef, shift = (joint, 0) if self.readout == "joint" else self._refit(rows, centred, rng)
         shape = given.shape[1:]

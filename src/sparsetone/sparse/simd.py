@@ -8,6 +8,7 @@ Nothing here checks bounds. Arrays come from :func:`aligned`, with rows :func:`p
 whole vectors, and positions count elements from the start of the array's memory.
 """
 
+import logging
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -16,7 +17,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, event, types
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike
 
@@ -28,17 +29,44 @@ INDEX_BITS = 14
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
+variable = cast(Callable[[int], int], np.intp)
+"""Hides an integer constant from Numba, which would compile each callee again just for it."""
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. A kernel allocates nothing and holds no GIL."""
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # Neither the package's folder nor the user's can be written to.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the pause when a kernel is not in the cache."""
+
+    given = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.given and happening.data["dispatcher"].py_func.__module__.startswith(
+            "sparsetone"
+        ):
+            self.given = True
+            logging.getLogger("sparsetone").warning("Compiling kernels; this happens only once.")
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def inline(function: Function) -> Function:
     """A part of a kernel. Inlined, since passing a workspace costs as much as a short loop."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(
+        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )
 
 
 def padded(length: int, dtype: DTypeLike) -> int:
@@ -73,7 +101,7 @@ class Vector(types.Type):  # type: ignore[misc]
 
 
 @register_model(Vector)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.count))
@@ -231,7 +259,7 @@ def largest_indices(_: Any, best: Any) -> Any:
         indices = [builder.zext(builder.and_(key, mask), index) for key in ranked]
         return context.make_tuple(builder, signature.return_type, indices)
 
-    return types.UniTuple(types.intp, 2)(best), emit
+    return numba.types.UniTuple(types.intp, 2)(best), emit
 
 
 def _define_operator(python_operator: Any, instruction: str) -> None:

@@ -1,1 +1,1 @@
-"""What is kept on disk: model files and the feature cache."""
+"""What is kept on disk: model files, the feature cache and distance matrices."""

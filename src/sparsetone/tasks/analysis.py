@@ -10,6 +10,7 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Recording, Track
+from sparsetone.audio.signature import signature
 from sparsetone.errors import InputError
 from sparsetone.tasks.model import Analysis, Clip, Model
 from sparsetone.workers import Outcome, Value, Workers, in_order
@@ -23,14 +24,17 @@ def analyse(models: Sequence[Model], track: Track, *, whole: bool) -> Analysis:
     recording = Recording(track, whole=whole)
     front_ends = {model.front_end.key: model.front_end for model in models}
     heard: list[list[Array]] = [[] for _ in models]
+    analysis = Analysis()
     for segment in recording:
+        if analysis.signature is None:
+            analysis.signature = signature(segment.samples)
         clips = {
             key: Clip(segment.start_seconds, segment.seconds, front_end(segment.samples))
             for key, front_end in front_ends.items()
         }
         for model, parts in zip(models, heard, strict=True):
             parts.append(model.listen(clips[model.front_end.key]))
-    analysis = Analysis(seconds=recording.seconds, note=recording.note)
+    analysis.seconds, analysis.note = recording.seconds, recording.note
     for model, parts in zip(models, heard, strict=True):
         model.conclude(parts, analysis)
     return analysis
@@ -60,7 +64,9 @@ def over_tracks(
 def patience(track: Track) -> float:
     """How many seconds a track may take before its decoder counts as hung."""
     try:
-        size = np.asarray(track[0]).nbytes if isinstance(track, tuple) else Path(track).stat().st_size
+        size = (
+            np.asarray(track[0]).nbytes if isinstance(track, tuple) else Path(track).stat().st_size
+        )
     except (OSError, ValueError):
         size = 0
     return PATIENCE_SECONDS + _PATIENCE_PER_MEGABYTE * size / 1e6

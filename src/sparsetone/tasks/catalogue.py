@@ -47,10 +47,12 @@ def find_method(task: str, name: str) -> type[Method]:
 
 
 def configure_methods(task: str, names: list[str], settings: Mapping[str, Any]) -> list[Method]:
-    """Build several methods. Each takes the settings that it has, and each setting needs a taker."""
+    """Build several methods. Each takes the settings that it has; every setting needs a taker."""
     kinds = [find_method(task, name) for name in dict.fromkeys(names)]
     known = {name for kind in kinds for name in kind.setting_names()}
     return [
-        kind.configure({k: v for k, v in settings.items() if k in kind.setting_names() or k not in known})
+        kind.configure(
+            {k: v for k, v in settings.items() if k in kind.setting_names() or k not in known}
+        )
         for kind in kinds
     ]

@@ -11,8 +11,8 @@ import numpy as np
 from sparsetone import __version__
 from sparsetone.arrays import Array, spans, unit_rows
 from sparsetone.audio.container import open_audio
-from sparsetone.audio.decode import RATE
 from sparsetone.audio.recording import Recording, Track
+from sparsetone.audio.signature import SAME_RECORDING, signature
 from sparsetone.storage.cache import FeatureCache
 from sparsetone.tasks.analysis import over_tracks
 from sparsetone.tasks.model import Analysis, Clip, Features, FrontEnd, Model, Value
@@ -20,19 +20,12 @@ from sparsetone.threads import Threads
 from sparsetone.workers import Workers
 
 _TRIM_EVERY = 256
-_SAME_AUDIO = 0.95
 
 
 @dataclass(frozen=True, eq=False)
 class _Signature(FrontEnd):
-    """The low-passed waveform at a few instants. It survives a change of codec, gain or rate."""
-
     def __call__(self, samples: Array) -> Features:
-        starts = np.linspace(0.1 * RATE, (min(round(len(samples) / RATE), 10) - 0.6) * RATE, 256)
-        wave = samples[starts.astype(int)[:, None] + np.arange(32)].mean(axis=1)
-        wave -= np.median(wave)
-        # The root keeps one loud instant from deciding alone.
-        return {"wave": unit_rows(np.sign(wave) * np.sqrt(np.abs(wave)))}
+        return {"wave": signature(samples)}
 
 
 @dataclass(frozen=True)
@@ -80,7 +73,10 @@ class Corpus:
     ) -> Iterator[Value]:
         """Yield ``work(index, clips)`` for each track in order, computed on threads."""
         chosen = range(len(self)) if indices is None else indices
-        with Threads(self.workers.n_jobs) as threads, self.workers.bar(label, len(chosen)) as advance:
+        with (
+            Threads(self.workers.n_jobs) as threads,
+            self.workers.bar(label, len(chosen)) as advance,
+        ):
             for value in threads.stream(lambda i: work(i, self.clips(i, front_end)), chosen):
                 advance()
                 yield value
@@ -88,7 +84,9 @@ class Corpus:
     def choose(self, most: int, rng: np.random.Generator, classes: Array | None = None) -> Array:
         """About ``most`` tracks at random, among them one of each class."""
         order = rng.permutation(len(self))
-        firsts = order[:0] if classes is None else order[np.unique(classes[order], return_index=True)[1]]
+        firsts = (
+            order[:0] if classes is None else order[np.unique(classes[order], return_index=True)[1]]
+        )
         return np.union1d(order[:most], firsts)
 
     def sample(
@@ -123,12 +121,12 @@ class Corpus:
 
     def same_audio(self) -> Iterator[tuple[int, int]]:
         """Pairs of tracks that hold one recording, whatever their names and codecs."""
-        signatures = np.array([entry.signature for entry in self.entries])
+        signatures = unit_rows(np.array([entry.signature for entry in self.entries], np.float32))
         first_with_key: dict[str, int] = {}
         for index, entry in enumerate(self.entries):
             yield index, first_with_key.setdefault(entry.key, index)
         for block in spans(len(self), 512):
-            alike = np.abs(signatures[block] @ signatures[: block.stop].T) > _SAME_AUDIO
+            alike = np.abs(signatures[block] @ signatures[: block.stop].T) > SAME_RECORDING
             for row in np.flatnonzero(alike.any(axis=1)):
                 yield block.start + int(row), int(alike[row].argmax())
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Dictionary:
-    """Atoms, the lasso that codes with them, and the objective of each batch as they were learned."""
+    """Atoms, the lasso that codes with them, and the objective at each step of learning."""
 
     atoms: Array
     alpha: float

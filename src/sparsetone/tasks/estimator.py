@@ -1,6 +1,5 @@
 """What the three task estimators share: scikit-learn's conventions around a trained model."""
 
-import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
@@ -16,7 +15,7 @@ from sparsetone.errors import InputError, TrackError
 from sparsetone.tasks.analysis import analyse_all, as_tracks, name_of
 from sparsetone.tasks.catalogue import find_method
 from sparsetone.tasks.model import Analysis, Model
-from sparsetone.tasks.model_files import PathLike, read_model, save_model
+from sparsetone.tasks.model_files import PathLike, reused_model, save_model
 from sparsetone.tasks.training import Material, Recipe
 from sparsetone.workers import Workers
 
@@ -89,23 +88,30 @@ class TaskEstimator(BaseEstimator):  # type: ignore[misc]
     def _fit(self, tracks: list[Track], examples: list[Example]) -> Self:
         method = find_method(self.task, self.method).configure(self.settings or {})
         recipe = Recipe.of(method, self._reused())
-        material = Material.prepare(examples, [recipe], Workers(self.n_jobs), tracks=tracks, whole=self.whole)
+        material = Material.prepare(
+            examples, [recipe], Workers(self.n_jobs), tracks=tracks, whole=self.whole
+        )
         self.failures_ = material.failures
         if material.failures:
             named = "; ".join(f"{name}: {why}" for name, why in list(material.failures.items())[:5])
             warnings.warn(f"{len(material.failures)} tracks were left out ({named})", stacklevel=3)
         seed = self.random_state
-        self.model_ = material.train(recipe, seed if isinstance(seed, int) else check_random_state(seed).randint(2**31))
+        self.model_ = material.train(
+            recipe, seed if isinstance(seed, int) else check_random_state(seed).randint(2**31)
+        )
         return self
 
     def _reused(self) -> Model | None:
-        if self.reuse is None or isinstance(self.reuse, TaskEstimator):
-            return self.reuse and self.reuse.model_
-        return read_model(f"starter:{self.task}" if os.fspath(self.reuse) == "starter" else self.reuse)
+        if isinstance(self.reuse, TaskEstimator):
+            check_is_fitted(self.reuse)
+            return self.reuse.model_
+        return reused_model(self.reuse, self.task)
 
     def _analyses(self, tracks: Iterable[Track], whole: bool) -> list[Analysis]:
         check_is_fitted(self)
-        return list(analyse_all([self.model_], as_tracks(tracks), Workers(self.n_jobs), whole=whole))
+        return list(
+            analyse_all([self.model_], as_tracks(tracks), Workers(self.n_jobs), whole=whole)
+        )
 
     def _answers(self, tracks: Iterable[Track], *, whole: bool = False) -> list[Analysis]:
         """Analyses for an array, which has no place for a failure."""

@@ -4,6 +4,7 @@ import dataclasses
 import typing
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -77,15 +78,15 @@ def _convert(name: str, kind: Any, value: Any) -> Any:
         kind = typing.get_args(kind)[0]
     if typing.get_origin(kind) is Literal:
         if value not in typing.get_args(kind):
-            raise InputError(f"{name} must be one of {', '.join(typing.get_args(kind))}, not {value!r}")
+            raise InputError(
+                f"{name} must be one of {', '.join(typing.get_args(kind))}, not {value!r}"
+            )
         return value
     if kind is bool:
         if str(value).lower() not in _WORDS:
             raise InputError(f"{name} must be true or false, not {value!r}")
         return _WORDS[str(value).lower()]
     if isinstance(value, str):
-        try:
+        with suppress(ValueError):  # The check below words the error.
             value = kind(value)
-        except ValueError:
-            pass  # The check below words the error.
     return check_count(name, value) if kind is int else check_number(name, value)

@@ -73,6 +73,7 @@ class Analysis:
     timeline: Array | None = None  # A row for each block: its end in seconds, valence, arousal
     tags: dict[str, float] | None = None
     description: Array | None = None  # What a similarity model compares
+    signature: Array | None = None  # What copies of one recording share
     note: str | None = None
     error: str | None = None
 

@@ -28,7 +28,9 @@ def model_from_bytes(content: bytes, name: str) -> Model:
     try:
         return unpack(find_method(header["task"], header["method"]).model, header["model"], arrays)
     except (AttributeError, InputError, KeyError, TypeError) as error:
-        raise InputError(f"{name} holds a kind of model that this Sparsetone does not know") from error
+        raise InputError(
+            f"{name} holds a kind of model that this Sparsetone does not know"
+        ) from error
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -60,3 +62,10 @@ def by_task(models: Iterable[Model]) -> dict[str, Model]:
 def starter(task: str) -> Model:
     """The model that ships in the package for a task."""
     return read_model(f"starter:{task}")
+
+
+def reused_model(name: PathLike | None, task: str) -> Model | None:
+    """The model whose dictionaries a user asks to reuse: a file, or ``starter``."""
+    if name is None:
+        return None
+    return starter(task) if name == "starter" else read_model(name)

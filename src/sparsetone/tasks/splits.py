@@ -28,7 +28,11 @@ def assign_folds(
     With fewer groups than ``count`` there are only as many folds as groups.
     """
     _, group_of = np.unique(groups, return_inverse=True)
-    class_of = np.zeros(len(groups), int) if classes is None else np.unique(classes, return_inverse=True)[1]
+    class_of = (
+        np.zeros(len(groups), int)
+        if classes is None
+        else np.unique(classes, return_inverse=True)[1]
+    )
     shares = np.zeros((group_of.max() + 1, class_of.max() + 1))
     np.add.at(shares, (group_of, class_of), 1 / np.bincount(class_of)[class_of])
     loads = np.zeros((min(count, len(shares)), shares.shape[1]))

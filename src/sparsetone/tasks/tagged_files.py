@@ -20,7 +20,9 @@ def read_tagged_files(paths: Iterable[PathLike], task: str, workers: Workers) ->
         if outcome.value is None:
             dataset.notes.append(f"{path}: {outcome.error}")
         else:
-            dataset.examples.append(Example(path, outcome.value.get("artist"), genre=outcome.value.get("genre")))
+            dataset.examples.append(
+                Example(path, outcome.value.get("artist"), genre=outcome.value.get("genre"))
+            )
     return tidy(keep_labelled(dataset, task, "the files' tags"))
 
 

@@ -35,7 +35,9 @@ class Recipe:
         if reuse is None:
             return cls(method, method.front_end())
         if not method.can_reuse(reuse):
-            raise InputError(f"{method.name} cannot reuse the dictionaries of a {reuse.method} model")
+            raise InputError(
+                f"{method.name} cannot reuse the dictionaries of a {reuse.method} model"
+            )
         return cls(method, reuse.front_end, reuse)
 
 
@@ -62,7 +64,9 @@ class Material:
         """Decode once for all recipes. Copies of one recording always share a group."""
         whole = whole or any(example.timeline for example in examples)
         tracks = tracks or [example.path for example in examples]
-        corpus, errors = gather(tracks, [recipe.front_end for recipe in recipes], workers, whole=whole)
+        corpus, errors = gather(
+            tracks, [recipe.front_end for recipe in recipes], workers, whole=whole
+        )
         failures = {examples[index].path: error for index, error in errors.items()}
         kept = [example for index, example in enumerate(examples) if index not in errors]
         if not kept:
@@ -72,19 +76,24 @@ class Material:
         return cls(corpus, kept, link_groups(artists, corpus.same_audio()), failures)
 
     @property
-    def notes(self) -> dict[str, str]:
-        """Remarks on tracks that were read in spite of damage."""
+    def remarks(self) -> dict[str, str]:
+        """What to tell the user about tracks that were damaged or left out, by path."""
         pairs = zip(self.examples, self.corpus.entries, strict=True)
-        return {example.path: entry.note for example, entry in pairs if entry.note}
+        damaged = {example.path: entry.note for example, entry in pairs if entry.note}
+        return damaged | {path: f"left out: {why}" for path, why in self.failures.items()}
 
     def subset(self, indices: Array) -> "Material":
         examples = [self.examples[index] for index in indices]
-        return replace(self, corpus=self.corpus.subset(indices), examples=examples, groups=self.groups[indices])
+        return replace(
+            self, corpus=self.corpus.subset(indices), examples=examples, groups=self.groups[indices]
+        )
 
     def train(self, recipe: Recipe, seed: int | np.random.Generator | None) -> Model:
         """Fit a model on all of this material."""
         rng = np.random.default_rng(seed)
-        data = Training(self.corpus, self.examples, self.groups, recipe.front_end, rng, recipe.reuse)
+        data = Training(
+            self.corpus, self.examples, self.groups, recipe.front_end, rng, recipe.reuse
+        )
         with single_blas_thread():
             model = recipe.method.train(data)
         info = {

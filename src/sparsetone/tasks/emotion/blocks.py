@@ -9,7 +9,7 @@ from sparsetone.arrays import Array, unit_rows
 from sparsetone.audio.contrast import normalise_contrast
 from sparsetone.audio.decode import RATE, resample
 from sparsetone.audio.pooling import pyramid
-from sparsetone.audio.spectra import band_powers, cepstra, decibels, magnitudes
+from sparsetone.audio.spectra import cepstra, decibels, magnitudes
 from sparsetone.tasks.model import BLOCK_SECONDS, Features, FrontEnd, count_blocks
 
 _FRAMES_PER_BLOCK = 20
@@ -44,7 +44,7 @@ class BlockFeatures(FrontEnd):
         if self.bank is None:
             cells = pyramid(normalise_contrast(unit_rows(spectra)), block_length=_FRAMES_PER_BLOCK)
             return {"blocks": cells.astype(np.float16)}
-        powers = band_powers(spectra, self.bank)
+        powers = np.square(spectra[:, : len(self.bank)]) @ self.bank
         if self.kind == "mfcc":
             frames = cepstra(decibels(powers, range_db=70), _N_MFCC)
         else:

@@ -20,9 +20,14 @@ _BLOCKS_PER_ROW = 10
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MultiscaleEmotion(MultiscaleModel, EmotionModel):
     readout: Linear
+    deviations: Array  # Of each column of the training descriptions
 
     def blocks(self, clip: Clip) -> Array:
-        return self.readout(self.coder.around(clip, self.front_end, np.arange(clip.n_blocks)))
+        # The context changes slowly, so every other block can be interpolated.
+        every = np.arange(clip.n_blocks)
+        some = np.union1d(every[::2], every[-1:])
+        values = self.readout(self.coder.around(clip, self.front_end, some))
+        return np.column_stack([np.interp(every, some, axis) for axis in values.T])
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,9 @@ class Multiscale(MultiscaleMethod):
     model = MultiscaleEmotion
 
     def train(self, data: Training) -> MultiscaleEmotion:
-        def describe(coder: MultiscaleCoder, front_end: Spectrograms, index: int, clips: list[Clip]) -> tuple[Array, Array]:
+        def describe(
+            coder: MultiscaleCoder, front_end: Spectrograms, index: int, clips: list[Clip]
+        ) -> tuple[Array, Array]:
             """Neighbouring blocks say nearly the same, so runs of them are averaged into rows."""
             example = data.examples[index]
             labels = labels_at(example, np.concatenate([block_ends(clip) for clip in clips]))
@@ -40,7 +47,9 @@ class Multiscale(MultiscaleMethod):
                 own, labels = labels[: clip.n_blocks], labels[clip.n_blocks :]
                 blocks = np.flatnonzero(~np.isnan(own[:, 0]))
                 if len(blocks):
-                    joined = np.hstack([coder.around(clip, front_end, blocks), own[blocks]], dtype=np.float32)
+                    joined = np.hstack(
+                        [coder.around(clip, front_end, blocks), own[blocks]], dtype=np.float32
+                    )
                     cuts = np.flatnonzero(np.diff(blocks // _BLOCKS_PER_ROW)) + 1
                     rows += [run.mean(axis=0) for run in np.split(joined, cuts)]
             table = np.array(rows, np.float32).reshape(-1, coder.columns[-1].stop + 2)
@@ -62,4 +71,5 @@ class Multiscale(MultiscaleMethod):
             coder=rows.coder,
             info={"chosen": {"ridge": fit.penalty}},
             readout=rows.subspace.lift(fit.linear),
+            deviations=rows.subspace.deviations.astype(np.float16),
         )

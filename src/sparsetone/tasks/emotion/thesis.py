@@ -12,11 +12,10 @@ from sparsetone.errors import InputError
 from sparsetone.tasks.dictionary import Dictionary
 from sparsetone.tasks.emotion.base import EmotionModel, block_ends, labels_at
 from sparsetone.tasks.emotion.blocks import BlockFeatures
+from sparsetone.tasks.linear import Linear, Scaler
 from sparsetone.tasks.method import Method, Training
 from sparsetone.tasks.model import Clip, FrontEnd
-from sparsetone.tasks.linear import Linear
 from sparsetone.tasks.ridge import fit_ridge
-from sparsetone.tasks.linear import Scaler
 from sparsetone.tasks.splits import assign_folds
 
 _MAX_BLOCKS = 48_000
@@ -55,10 +54,14 @@ class _Blocks:
             rows = np.concatenate([clip.features["blocks"] for clip in clips])
             return rows[kept], targets[kept], np.full(len(kept), data.groups[index])
 
-        rows, targets, groups = zip(*data.corpus.stream(data.front_end, labelled, "Sampling", chosen), strict=True)
+        rows, targets, groups = zip(
+            *data.corpus.stream(data.front_end, labelled, "Sampling", chosen), strict=True
+        )
         if not sum(map(len, rows)):
             raise InputError("no label's time lies within its track")
-        return cls(np.concatenate(rows, dtype=np.float32), np.concatenate(targets), np.concatenate(groups))
+        return cls(
+            np.concatenate(rows, dtype=np.float32), np.concatenate(targets), np.concatenate(groups)
+        )
 
     def where(self, mask: Array) -> "_Blocks":
         return _Blocks(self.rows[mask], self.targets[mask], self.groups[mask])
@@ -79,7 +82,9 @@ class Mean(Method):
         blocks = _Blocks.collect(data)
         scaler = Scaler.fit(blocks.rows)
         fit = fit_ridge(scaler(blocks.rows), blocks.targets, blocks.groups, data.rng, data.n_jobs)
-        return BlockModel(front_end=data.front_end, scaler=scaler, dictionary=None, readout=fit.linear)
+        return BlockModel(
+            front_end=data.front_end, scaler=scaler, dictionary=None, readout=fit.linear
+        )
 
 
 @dataclass(frozen=True)
@@ -115,7 +120,7 @@ class SparseCoding(Method):
 
     n_components: int | None = None
     alpha: float | None = None
-    max_iter: int = 40
+    max_iter: int = 24
 
     def front_end(self) -> FrontEnd:
         return BlockFeatures("pyramid")
@@ -139,20 +144,24 @@ class SparseCoding(Method):
 
     def _choices(self) -> dict[str, list[Any]]:
         """The values to try for each setting; the search starts from the first of each."""
-        return {"alpha": [0.02, 0.005, 0.06], "n_components": [128, 32, 512], "readout": ["refit"]}
+        return {"alpha": [0.03, 0.012, 0.08], "n_components": [64, 24, 256], "readout": ["refit"]}
 
     def _estimator(self, settings: dict[str, Any]) -> Any:
         from sparsetone.sparse.online import OnlineDictionary
 
         # The supervised dictionary's start takes half as long again, so this gets the same total.
-        return OnlineDictionary(settings["n_components"], settings["alpha"], max_iter=self.max_iter * 3 // 2)
+        return OnlineDictionary(
+            settings["n_components"], settings["alpha"], max_iter=self.max_iter * 3 // 2
+        )
 
     def _fit(
         self, blocks: _Blocks, settings: dict[str, Any], data: Training
     ) -> tuple[Dictionary, dict[str, Linear]]:
         estimator = self._estimator(settings).set_params(random_state=data.rng, n_jobs=data.n_jobs)
         codes = estimator.fit_transform(blocks.rows, blocks.targets)
-        readouts = {"refit": fit_ridge(codes, blocks.targets, blocks.groups, data.rng, data.n_jobs).linear}
+        readouts = {
+            "refit": fit_ridge(codes, blocks.targets, blocks.groups, data.rng, data.n_jobs).linear
+        }
         if hasattr(estimator, "joint_coef_"):
             readouts["joint"] = Linear(estimator.joint_coef_.T.copy(), estimator.intercept_)
         return Dictionary.of(estimator), readouts
@@ -189,7 +198,11 @@ class Supervised(SparseCoding):
     readout: Literal["refit", "joint"] | None = None
 
     def _choices(self) -> dict[str, list[Any]]:
-        return {**super()._choices(), "label_share": [0.1, 0.01, 0.5], "readout": ["refit", "joint"]}
+        return {
+            **super()._choices(),
+            "label_share": [0.05, 0.005, 0.3],
+            "readout": ["refit", "joint"],
+        }
 
     def _estimator(self, settings: dict[str, Any]) -> Any:
         from sparsetone.sparse.regression import RegressionDictionary

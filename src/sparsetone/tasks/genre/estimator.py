@@ -11,10 +11,10 @@ from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
 from sparsetone.datasets.examples import common_spellings
 from sparsetone.errors import InputError
+from sparsetone.sparse.profiles import Profiles
 from sparsetone.tasks.analysis import as_tracks
 from sparsetone.tasks.estimator import TaskEstimator, one_each
 from sparsetone.tasks.genre.base import GenreModel
-from sparsetone.sparse.profiles import Profiles
 from sparsetone.tasks.genre.profiles import track_profiles
 from sparsetone.tasks.genre.thesis import VotingModel
 from sparsetone.workers import Workers
@@ -29,7 +29,9 @@ class GenreClassifier(ClassifierMixin, TaskEstimator):  # type: ignore[misc]
     task = "genre"
     model_: GenreModel
 
-    def fit(self, X: Iterable[Track], y: Iterable[Any], groups: Iterable[Any] | None = None) -> Self:
+    def fit(
+        self, X: Iterable[Track], y: Iterable[Any], groups: Iterable[Any] | None = None
+    ) -> Self:
         """Learn from a label for each track. Give artists as ``groups`` for honest calibration."""
         tracks = as_tracks(X)
         labels = [np.asarray(label).item() for label in one_each("y", y, tracks)]

@@ -8,10 +8,9 @@ from sparsetone.arrays import Array, row_norms
 from sparsetone.audio.spectra import differences
 from sparsetone.tasks.cepstrum import Cepstrum
 from sparsetone.tasks.genre.base import GenreModel, fit_sharpness, number_classes, softmax
+from sparsetone.tasks.linear import Linear, Scaler
 from sparsetone.tasks.method import Method, Training
 from sparsetone.tasks.model import Clip, Features, FrontEnd
-from sparsetone.tasks.linear import Linear
-from sparsetone.tasks.linear import Scaler
 from sparsetone.tasks.splits import assign_folds
 from sparsetone.threads import thread_map
 
@@ -94,7 +93,9 @@ class Mfcc(Method):
         rows, folds = scaler(rows), assign_folds(data.groups, 4, data.rng, labels)
 
         def fit_without(fold: int) -> KernelMachine:
-            return KernelMachine.fit(rows[folds != fold], labels[folds != fold], len(classes), self.C)
+            return KernelMachine.fit(
+                rows[folds != fold], labels[folds != fold], len(classes), self.C
+            )
 
         final, *inner = thread_map(fit_without, range(-1, folds.max() + 1), data.n_jobs)
         held_out = np.empty((len(rows), len(classes)))

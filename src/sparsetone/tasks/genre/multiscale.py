@@ -19,6 +19,7 @@ from sparsetone.tasks.ridge import fit_ridge
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MultiscaleGenre(MultiscaleModel, GenreModel):
     readout: Linear
+    deviations: Array  # Of each column of the training descriptions
     sharpness: float
     profiles: Array  # Mean activation of each atom in each class's training tracks
 
@@ -37,7 +38,9 @@ class Multiscale(MultiscaleMethod):
         classes, track_labels = number_classes(data.examples)
         activations: dict[int, Array] = {}
 
-        def describe(coder: MultiscaleCoder, front_end: Spectrograms, index: int, clips: list[Clip]) -> tuple[Array, Array]:
+        def describe(
+            coder: MultiscaleCoder, front_end: Spectrograms, index: int, clips: list[Clip]
+        ) -> tuple[Array, Array]:
             described, nothing = one_row(coder, front_end, index, clips)
             activations.setdefault(index, coder.by_atom(np.square(described[0])).astype(np.float16))
             return described, nothing
@@ -60,6 +63,9 @@ class Multiscale(MultiscaleMethod):
             info={"chosen": {"ridge": fit.penalty}},
             classes=classes,
             readout=rows.subspace.lift(fit.linear),
-            sharpness=fit_sharpness(*(part[rows.original] for part in (fit.held_out, labels, fit.folds))),
+            deviations=rows.subspace.deviations.astype(np.float16),
+            sharpness=fit_sharpness(
+                *(part[rows.original] for part in (fit.held_out, labels, fit.folds))
+            ),
             profiles=Profiles.of(by_track, track_labels).activations,
         )

@@ -14,7 +14,12 @@ from sparsetone.workers import Workers
 
 
 def track_profiles(
-    model: VotingModel, tracks: Sequence[Track], labels: Sequence[str], workers: Workers, *, whole: bool
+    model: VotingModel,
+    tracks: Sequence[Track],
+    labels: Sequence[str],
+    workers: Workers,
+    *,
+    whole: bool,
 ) -> Profiles:
     """The profiles of the model's last dictionary, over those tracks that can be read."""
     corpus, failures = gather(tracks, [model.front_end], workers, whole=whole)

@@ -14,9 +14,9 @@ from sparsetone.audio.spectra import constant_q, magnitudes
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.tasks.dictionary import Dictionary
 from sparsetone.tasks.genre.base import GenreModel, number_classes, softmax
+from sparsetone.tasks.linear import Linear
 from sparsetone.tasks.method import Method, Training
 from sparsetone.tasks.model import Clip, Features, FrontEnd, Model
-from sparsetone.tasks.linear import Linear
 from sparsetone.threads import count_jobs, thread_map
 
 _DICTIONARY_FRAMES = 50_000
@@ -38,11 +38,15 @@ class Spectra(FrontEnd):
         slow = resample(samples, RATE, self.rate)
         if self.spectrum == "cqt":
             return unit_rows(constant_q(slow, rate=self.rate, hop_length=self.hop_length))
-        return unit_rows(magnitudes(slow, window_length=self.window_length, hop_length=self.hop_length))
+        return unit_rows(
+            magnitudes(slow, window_length=self.window_length, hop_length=self.hop_length)
+        )
 
     def __call__(self, samples: Array) -> Features:
         plain = self.plain(samples)
-        return {"frames": (normalise_contrast(plain) if self.normalise else plain).astype(np.float16)}
+        return {
+            "frames": (normalise_contrast(plain) if self.normalise else plain).astype(np.float16)
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +157,9 @@ class SparseCoding(Method):
 
         return self._fit(OnlineDictionary(self.n_components, self.alpha), frames, labels, data)
 
-    def _add_layer(self, rows: Array, labels: Array, data: Training) -> tuple[Dictionary | None, Array]:
+    def _add_layer(
+        self, rows: Array, labels: Array, data: Training
+    ) -> tuple[Dictionary | None, Array]:
         return None, rows
 
     def _fit(self, estimator: Any, rows: Array, labels: Array, data: Training) -> Dictionary:
@@ -193,7 +199,9 @@ class TwoLayer(SparseCoding):
     second_alpha: float = 0.03
     label_share: float = 0.1
 
-    def _add_layer(self, rows: Array, labels: Array, data: Training) -> tuple[Dictionary | None, Array]:
+    def _add_layer(
+        self, rows: Array, labels: Array, data: Training
+    ) -> tuple[Dictionary | None, Array]:
         from sparsetone.sparse.label_consistent import LabelConsistentDictionary
 
         estimator = LabelConsistentDictionary(

@@ -74,7 +74,11 @@ def audible_patches(view: View, clip: Clip, front_end: Spectrograms) -> tuple[Ar
     levels = clip.once(view.source, lambda: clip.features[view.source].astype(np.float32))
     patches, audible = view.patches(levels), view.any_of(source.audible(levels))
     times = view.centres(len(patches)) * source.frame_seconds
-    return (patches, times) if audible.all() or not audible.any() else (patches[audible], times[audible])
+    return (
+        (patches, times)
+        if audible.all() or not audible.any()
+        else (patches[audible], times[audible])
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +100,9 @@ class MultiscaleCoder:
     def by_atom(self, values: Array) -> Array:
         """Sum a value for each column of a description into one for each atom of each view."""
         parts = zip(self.views, self.columns, strict=True)
-        return np.concatenate([values[own].reshape(view.shape).sum(axis=(0, 1)) for view, own in parts])
+        return np.concatenate(
+            [values[own].reshape(view.shape).sum(axis=(0, 1)) for view, own in parts]
+        )
 
     def describe(self, clip: Clip, front_end: Spectrograms) -> Array:
         """The weighted sum of a segment's window descriptions, followed by the weight.
@@ -118,7 +124,9 @@ class MultiscaleCoder:
     def _summarise(self, clip: Clip, front_end: Spectrograms, windows: Array) -> Array:
         weights = windows.astype(np.float32)
         described = np.empty((len(weights), self.columns[-1].stop), np.float32)
-        for (sums, counts), columns in zip(self._pooled(clip, front_end), self.columns, strict=True):
+        for (sums, counts), columns in zip(
+            self._pooled(clip, front_end), self.columns, strict=True
+        ):
             shares = weights / np.maximum(weights @ counts, 1e-9)[:, None]
             np.sqrt(shares @ sums, out=described[:, columns])
         return described

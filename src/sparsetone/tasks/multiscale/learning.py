@@ -15,7 +15,7 @@ _PATCHES = 24_000
 _TRACKS = 400
 _COMPONENTS = 64
 _WHITENING = 0.22  # The power of the variances to divide by; 0.5 would whiten fully.
-_TOL = 0.1  # Pooling averages away what exact codes would add.
+_TOL = 0.2  # Pooling averages away what exact codes would add.
 
 
 def sample_patches(data: Training, front_end: Spectrograms) -> tuple[list[Array], Array]:
@@ -28,7 +28,12 @@ def sample_patches(data: Training, front_end: Spectrograms) -> tuple[list[Array]
         clips = [clips[i] for i in rng.permutation(len(clips))[:6]]
         for view in VIEWS:
             patches = np.concatenate([audible_patches(view, clip, front_end)[0] for clip in clips])
-            drawn.append(patches[rng.integers(len(patches), size=share), rng.integers(patches.shape[1], size=share)])
+            drawn.append(
+                patches[
+                    rng.integers(len(patches), size=share),
+                    rng.integers(patches.shape[1], size=share),
+                ]
+            )
         return drawn
 
     parts = list(data.corpus.stream(front_end, draw, "Sampling", chosen))
@@ -46,7 +51,9 @@ def fit_whitener(patches: Array) -> Whitener:
     return Whitener(mean, axes.astype(np.float16))
 
 
-def learn_coder(data: Training, front_end: Spectrograms, alpha: float, max_iter: int) -> MultiscaleCoder:
+def learn_coder(
+    data: Training, front_end: Spectrograms, alpha: float, max_iter: int
+) -> MultiscaleCoder:
     """Learn a whitener and a dictionary for each view. Both are stored in half precision."""
     from sparsetone.sparse.coder import Lasso
     from sparsetone.sparse.learner import Schedule, learn_dictionary
@@ -56,8 +63,12 @@ def learn_coder(data: Training, front_end: Spectrograms, alpha: float, max_iter:
     def learn(index: int) -> ViewCoder:
         view, whitener = VIEWS[index], fit_whitener(samples[index])
         rows = whitener(samples[index])
-        learner = learn_dictionary(rows, view.n_atoms, Lasso(alpha), Schedule(max_iter), generators[index], 1)
-        dictionary = Dictionary(learner.atoms.astype(np.float16), alpha, np.array(learner.history), _TOL)
+        learner = learn_dictionary(
+            rows, view.n_atoms, Lasso(alpha), Schedule(max_iter), generators[index], 1
+        )
+        dictionary = Dictionary(
+            learner.atoms.astype(np.float16), alpha, np.array(learner.history), _TOL
+        )
         n_bands = front_end[view.source].bank.shape[1]
         n_positions = view.patches(np.zeros((view.average, n_bands), np.float32)).shape[1]
         return ViewCoder(view, n_positions, whitener, dictionary)

@@ -25,6 +25,7 @@ class Subspace:
     """The principal axes, largest first, of standardised descriptions with weighted views."""
 
     mean: Array
+    deviations: Array
     axes: Array  # (n_values, rank), with the standardising folded in
     variances: Array
 
@@ -42,7 +43,7 @@ class Subspace:
         energies, vectors = np.maximum(energies[::-1][:rank], 1e-12), vectors[:, ::-1][:, :rank]
         axes = scaled.T @ (vectors / np.sqrt(energies)).astype(np.float32)
         axes *= scales[:, None]
-        return cls(mean, axes, energies / len(anchors))
+        return cls(mean, deviations, axes, energies / len(anchors))
 
     def __call__(self, described: Array) -> Array:
         coordinates: Array = (described - self.mean) @ self.axes

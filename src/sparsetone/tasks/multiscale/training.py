@@ -10,12 +10,10 @@ from sparsetone.errors import InputError
 from sparsetone.tasks.method import Method, Training
 from sparsetone.tasks.model import Clip, FrontEnd, Model
 from sparsetone.tasks.multiscale.coder import MultiscaleCoder, track_description
+from sparsetone.tasks.multiscale.degrading import degraded_copy
 from sparsetone.tasks.multiscale.learning import learn_coder
 from sparsetone.tasks.multiscale.spectrograms import Spectrograms
 from sparsetone.tasks.multiscale.subspace import Subspace, reduce
-
-_CUTOFFS_HZ = (3_800, 5_300, 7_500)  # What 8, 11 and 16 kHz files keep
-_COLOURING_DB = 3.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,14 +41,18 @@ Describer = Callable[[MultiscaleCoder, Spectrograms, int, list[Clip]], tuple[Arr
 """Gives a track's training rows: descriptions, and any labels that differ from row to row."""
 
 
-def one_row(coder: MultiscaleCoder, front_end: Spectrograms, _: int, clips: list[Clip]) -> tuple[Array, Array]:
+def one_row(
+    coder: MultiscaleCoder, front_end: Spectrograms, _: int, clips: list[Clip]
+) -> tuple[Array, Array]:
     """The :data:`Describer` for labels that hold for a whole track."""
-    return track_description([coder.describe(clip, front_end) for clip in clips])[None], np.empty((1, 0))
+    return track_description([coder.describe(clip, front_end) for clip in clips])[None], np.empty(
+        (1, 0)
+    )
 
 
 @dataclass(frozen=True)
 class MultiscaleMethod(Method):
-    """``degraded`` is the share of tracks also learned from with dulled and coloured sound."""
+    """``degraded`` is the share of tracks that are also learned from in a worse copy."""
 
     name = "multiscale"
 
@@ -69,7 +71,9 @@ class MultiscaleMethod(Method):
             return data.reuse.coder
         return learn_coder(data, front_end, self.alpha, self.max_iter)
 
-    def rows(self, data: Training, describe: Describer = one_row, classes: Array | None = None) -> Rows:
+    def rows(
+        self, data: Training, describe: Describer = one_row, classes: Array | None = None
+    ) -> Rows:
         """Learn the coder, and describe every track in one pass."""
         front_end = data.front_end
         assert isinstance(front_end, Spectrograms)
@@ -84,13 +88,19 @@ class MultiscaleMethod(Method):
         order = order[np.argsort(turns[order], kind="stable")]
 
         def versions(index: int, clips: list[Clip]) -> list[tuple[Array, Array]]:
-            copies = [_degrade(clips, front_end, np.random.default_rng([seed, index]))] if copied[index] else []
+            copies = (
+                [degraded_copy(clips, front_end, np.random.default_rng([seed, index]))]
+                if copied[index]
+                else []
+            )
             return [describe(coder, front_end, index, version) for version in (clips, *copies)]
 
         labels, tracks, original = [], [], []
 
         def descriptions() -> Iterator[Array]:
-            for index, found in zip(order, data.corpus.stream(front_end, versions, "Coding", order), strict=True):
+            for index, found in zip(
+                order, data.corpus.stream(front_end, versions, "Coding", order), strict=True
+            ):
                 for version, (described, own) in enumerate(found):
                     labels.append(own)
                     tracks.extend([index] * len(own))
@@ -100,25 +110,16 @@ class MultiscaleMethod(Method):
                 raise InputError("no label's time lies within its track")
 
         subspace, coordinates = reduce(descriptions(), coder)
-        return Rows(front_end, coder, subspace, coordinates, np.concatenate(labels), np.array(tracks), np.array(original))
+        return Rows(
+            front_end,
+            coder,
+            subspace,
+            coordinates,
+            np.concatenate(labels),
+            np.array(tracks),
+            np.array(original),
+        )
 
 
 def _members(order: Array, classes: Array | None) -> list[Array]:
     return [order] if classes is None else [order[classes[order] == c] for c in np.unique(classes)]
-
-
-def _degrade(clips: list[Clip], front_end: Spectrograms, rng: np.random.Generator) -> list[Clip]:
-    """The track with its treble cut off, as by a low sample rate, and a random tone control."""
-    cutoff_hz, colours = rng.choice(_CUTOFFS_HZ), rng.normal(0, _COLOURING_DB, 4)
-
-    def degrade(name: str, levels: Array) -> Array:
-        source = front_end[name]
-        height = np.log(source.centres_hz / 50) / np.log(220)
-        gains = 10 ** (np.cos(np.pi * np.outer(height, [1, 2, 3, 4])) @ colours / 10)
-        gains[source.centres_hz > cutoff_hz] = 0
-        return source.compress(source.expand(levels) * gains.astype(np.float32))
-
-    return [
-        Clip(clip.start_seconds, clip.seconds, {name: degrade(name, x) for name, x in clip.features.items()})
-        for clip in clips
-    ]

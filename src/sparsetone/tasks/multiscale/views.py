@@ -1,4 +1,4 @@
-"""The five ways in which the spectrograms are cut into patches."""
+"""The six ways in which the spectrograms are cut into patches."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -55,7 +55,8 @@ class View:
 
     def _windows(self, levels: Array, bands: int) -> Array:
         whole = len(levels) // self.average * self.average
-        levels = levels[:whole].reshape(-1, self.average, levels.shape[1]).mean(axis=1)
+        runs = levels[:whole].reshape(-1, self.average, levels.shape[1])
+        levels = np.einsum("ijk->ik", runs) / self.average
         if len(levels) < self.frames:
             levels = np.resize(levels, (self.frames, levels.shape[1]))
         return sliding_window_view(levels, (self.frames, bands))[:: self.frame_step]
@@ -66,8 +67,9 @@ VIEWS = (
     #    name       source   kind        average frames step bands step atoms
     View("harmony", "pitch", "spectrum", 1,      8,     2,   48,   12,  256, weight=2.0),
     View("chords",  "pitch", "chroma",   1,      12,    1,   24,   24,  384),
-    View("timbre",  "mel",   "patch",    2,      8,     2,   64,   64,  512),
-    View("gesture", "mel",   "centred",  2,      16,    2,   32,   32,  384),
+    View("attack",  "mel",   "patch",    1,      8,     5,   8,    8,   128, weight=1.5),
+    View("timbre",  "mel",   "patch",    2,      8,     3,   64,   64,  512),
+    View("gesture", "mel",   "centred",  2,      16,    3,   32,   32,  384),
     View("rhythm",  "mel",   "spectrum", 2,      32,    8,   16,   8,   256),
 )
 # fmt: on
@@ -79,14 +81,14 @@ def _log_spectrum(patches: Array) -> Array:
     shape = patches.shape[2:]
     taper = np.outer(*(np.hanning(size + 2)[1:-1] for size in shape)).astype(np.float32)
     tapered = np.array(patches, order="C")
-    tapered -= tapered.mean(axis=(2, 3), keepdims=True)
+    tapered -= np.einsum("ijkl->ij", tapered)[..., None, None] / taper.size
     tapered *= taper
     knee = np.float32(_SPECTRUM_KNEE * np.sqrt(taper.size))
     return np.log(np.abs(scipy.fft.rfft2(tapered)) + knee)  # type: ignore[no-any-return]
 
 
 def _pitch_classes(levels: Array) -> Array:
-    """Fold the peaks of 144 quarter tones into twelve classes for the bass and twelve for the rest."""
+    """Fold the peaks of 144 quarter tones into twelve low and twelve high pitch classes."""
     padded = np.pad(levels, ((0, 0), (_PEAK_BANDS // 2,) * 2), "symmetric")
     surround = sum(padded[:, i : i + levels.shape[1]] for i in range(_PEAK_BANDS)) / _PEAK_BANDS
     peaks = np.maximum(levels - surround, 0).reshape(len(levels), 2, -1, 24).sum(axis=2)

@@ -40,7 +40,9 @@ class SimilarityModel(TaskEstimator):
         tracks = as_tracks(X)
         examples = self._examples(tracks, groups)
         names = getattr(y, "columns", None) if tag_names is None else tag_names
-        for example, label in zip(examples, [] if y is None else one_each("y", y, tracks), strict=False):
+        for example, label in zip(
+            examples, [] if y is None else one_each("y", y, tracks), strict=False
+        ):
             if isinstance(label, Mapping) or np.ndim(label):
                 example.tags = _tags(label, names)
             elif label is not None:
@@ -62,7 +64,9 @@ class SimilarityModel(TaskEstimator):
         check_matrix_size(len(tracks))
         return full_matrix(self.model_, self.transform(tracks), name, self.n_jobs)
 
-    def neighbours(self, X: Iterable[Track], k: int = 10, facet: str | None = None) -> tuple[Array, Array]:
+    def neighbours(
+        self, X: Iterable[Track], k: int = 10, facet: str | None = None
+    ) -> tuple[Array, Array]:
         """The indices and distances of each track's ``k`` nearest others, with no full matrix."""
         tracks, name = self._checked(X, facet)
         return nearest(self.model_, self.transform(tracks), k, name, self.n_jobs)

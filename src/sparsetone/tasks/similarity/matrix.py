@@ -10,14 +10,14 @@ from sparsetone.tasks.similarity.base import DistanceModel
 from sparsetone.threads import Threads
 
 MAX_MATRIX_TRACKS = 15_000
-_TILE = 256
+_TILE = 384
 
 
 def check_matrix_size(n_tracks: int) -> None:
     """Refuse a full matrix that would take more than about 1 GB."""
     if n_tracks > MAX_MATRIX_TRACKS:
         raise InputError(
-            f"a full matrix is limited to {MAX_MATRIX_TRACKS:,} tracks, and there are {n_tracks:,}: "
+            f"a full matrix is limited to {MAX_MATRIX_TRACKS:,} tracks, not {n_tracks:,}: "
             "ask for each track's nearest with --top K (in Python, neighbours)"
         )
 

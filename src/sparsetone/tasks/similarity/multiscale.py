@@ -72,8 +72,13 @@ class MultiscaleSimilarity(MultiscaleModel, DistanceModel):
 
     def conclude(self, heard: list[Array], analysis: Analysis) -> None:
         described = track_description(heard)[None]
-        sound, tags = self.sound(described).astype(np.float32), np.clip(self.tagger(described)[0], 0, 1)
-        analysis.description = np.concatenate([self.landmarks.place(sound)[0], tags], dtype=np.float32)
+        sound, tags = (
+            self.sound(described).astype(np.float32),
+            np.clip(self.tagger(described)[0], 0, 1),
+        )
+        analysis.description = np.concatenate(
+            [self.landmarks.place(sound)[0], tags], dtype=np.float32
+        )
         if self.tag_names:
             analysis.tags = dict(zip(self.tag_names, tags.tolist(), strict=True))
 
@@ -90,9 +95,13 @@ class MultiscaleSimilarity(MultiscaleModel, DistanceModel):
         tags = directions(collection)
 
         def compare(queries: Array, span: slice) -> Array:
-            distances: Array = np.float32(scale * (1 - sound_share)) * (1 - directions(queries) @ tags[span].T)
+            distances: Array = np.float32(scale * (1 - sound_share)) * (
+                1 - directions(queries) @ tags[span].T
+            )
             if sound_share:
-                stretches = np.outer(queries[:, width] * np.float32(scale * sound_share), factors[span])
+                stretches = np.outer(
+                    queries[:, width] * np.float32(scale * sound_share), factors[span]
+                )
                 distances += stretches * (1 - queries[:, :width] @ sounds[span].T)
             return distances
 
@@ -101,7 +110,7 @@ class MultiscaleSimilarity(MultiscaleModel, DistanceModel):
 
 @dataclass(frozen=True)
 class Multiscale(MultiscaleMethod):
-    """``pull`` draws each track toward the training tracks nearest to it. ``use_tags`` may be off."""
+    """``pull`` is how far each track is drawn toward the training tracks nearest to it."""
 
     model = MultiscaleSimilarity
 
@@ -125,7 +134,9 @@ class Multiscale(MultiscaleMethod):
             scales=np.full(len(tags.facets), 1.0 if tags.names else 0.5),
         )
         with single_blas_thread():
-            described = np.hstack([model.landmarks.place(sounds), np.clip(held_out[some], 0, 1)], dtype=np.float32)
+            described = np.hstack(
+                [model.landmarks.place(sounds), np.clip(held_out[some], 0, 1)], dtype=np.float32
+            )
             for place, facet in enumerate(tags.facets if tags.names else ()):
                 model.scales[place] = _fit_scale(model, described, tags, rows.tracks[some], facet)
         return model
@@ -133,20 +144,33 @@ class Multiscale(MultiscaleMethod):
 
 def _fit_tagger(rows: Rows, tags: Tags, data: Training) -> tuple[Linear, Array]:
     """Regress each tag on the tracks that were rated for it. Also return held-out predictions."""
-    tagger = Linear(np.zeros((rows.coordinates.shape[1], len(tags.names))), np.zeros(len(tags.names)))
+    tagger = Linear(
+        np.zeros((rows.coordinates.shape[1], len(tags.names))), np.zeros(len(tags.names))
+    )
     held_out = np.zeros((len(rows.tracks), len(tags.names)))
     patterns = [known.tobytes() for known in tags.known.T]
     for pattern in dict.fromkeys(patterns):
         columns = np.flatnonzero([own == pattern for own in patterns])
         rated = tags.known[rows.tracks, columns[0]]
         tracks, coordinates = rows.tracks[rated], rows.coordinates[rated]
-        fit = fit_ridge(coordinates, tags.weights[np.ix_(tracks, columns)], data.groups[tracks], data.rng, data.n_jobs)
-        tagger.weights[:, columns], tagger.intercept[columns] = fit.linear.weights, fit.linear.intercept
+        fit = fit_ridge(
+            coordinates,
+            tags.weights[np.ix_(tracks, columns)],
+            data.groups[tracks],
+            data.rng,
+            data.n_jobs,
+        )
+        tagger.weights[:, columns], tagger.intercept[columns] = (
+            fit.linear.weights,
+            fit.linear.intercept,
+        )
         held_out[np.ix_(rated, columns)] = fit.held_out
     return tagger, held_out
 
 
-def _fit_scale(model: MultiscaleSimilarity, described: Array, tags: Tags, tracks: Array, facet: str) -> float:
+def _fit_scale(
+    model: MultiscaleSimilarity, described: Array, tags: Tags, tracks: Array, facet: str
+) -> float:
     rated = tags.known[tracks][:, columns_of(tags.names, facet)].all(axis=1)
     units, own = tags.unit(facet)[tracks[rated]], described[rated]
     distances = model.comparer(own, facet)(own, slice(None))

@@ -12,10 +12,9 @@ from sparsetone.audio.spectra import differences
 from sparsetone.errors import InputError
 from sparsetone.tasks.cepstrum import Cepstrum
 from sparsetone.tasks.dictionary import Dictionary
+from sparsetone.tasks.linear import Linear, Scaler
 from sparsetone.tasks.method import Method, Training
 from sparsetone.tasks.model import Analysis, Clip, Features, FrontEnd
-from sparsetone.tasks.linear import Linear
-from sparsetone.tasks.linear import Scaler
 from sparsetone.tasks.similarity.base import Comparer, DistanceModel
 from sparsetone.tasks.similarity.tags import Tags
 
@@ -133,7 +132,9 @@ class LeastSquares(Method):
         def describe(_: int, clips: list[Clip]) -> Array:
             return _histograms([codebook.count(clip) for clip in clips])
 
-        described = np.array(list(data.corpus.stream(data.front_end, describe, "Describing", chosen)))
+        described = np.array(
+            list(data.corpus.stream(data.front_end, describe, "Describing", chosen))
+        )
         left, right = np.triu_indices(len(chosen), 1)
         some = np.sort(data.rng.permutation(len(left))[: self.max_pairs])
         left, right = left[some], right[some]
@@ -162,7 +163,9 @@ class LeastSquares(Method):
             means = KMeans(count, init="random", n_init=1, max_iter=20, random_state=seed)
             return Codebook(scaler, means.fit(scaler(frames)).cluster_centers_)
 
-    def _fit(self, measures: Array, targets: Array, data: Training) -> tuple[Dictionary | None, Linear]:
+    def _fit(
+        self, measures: Array, targets: Array, data: Training
+    ) -> tuple[Dictionary | None, Linear]:
         centre = measures.mean(axis=0)
         # Manhattan distance and intersection nearly sum to one; the cut-off drops their rounding.
         weights = np.linalg.lstsq(measures - centre, targets - targets.mean(axis=0), rcond=1e-4)[0]
@@ -180,7 +183,9 @@ class Coupled(LeastSquares):
     max_iter: int = 10
     refit: bool = True
 
-    def _fit(self, measures: Array, targets: Array, data: Training) -> tuple[Dictionary | None, Linear]:
+    def _fit(
+        self, measures: Array, targets: Array, data: Training
+    ) -> tuple[Dictionary | None, Linear]:
         from sparsetone.sparse.coupled import CoupledDictionary
 
         estimator = CoupledDictionary(
@@ -191,4 +196,6 @@ class Coupled(LeastSquares):
             random_state=data.rng,
             n_jobs=data.n_jobs,
         ).fit(measures, targets)
-        return Dictionary.of(estimator), Linear(estimator.target_components_, np.zeros(targets.shape[1]))
+        return Dictionary.of(estimator), Linear(
+            estimator.target_components_, np.zeros(targets.shape[1])
+        )

@@ -1,0 +1,6 @@
+"""``python -m sparsetone``."""
+
+from sparsetone.cli import main
+
+if __name__ == "__main__":
+    main()

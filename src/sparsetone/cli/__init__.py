@@ -1,0 +1,64 @@
+"""The command line. Each command parses, calls and prints, and imports only what it needs."""
+
+import io
+import os
+import sqlite3
+import sys
+
+import typer
+
+from sparsetone import __version__
+from sparsetone.cli import (
+    analyze,
+    demo,
+    distances,
+    evaluate,
+    inspect,
+    list_tracks,
+    map_library,
+    scan,
+    similar,
+    train,
+)
+from sparsetone.cli.messages import say
+from sparsetone.errors import one_line
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("demo")(demo.demo)
+app.command("analyze")(analyze.analyze)
+app.command("train")(train.train)
+app.command("evaluate")(evaluate.evaluate)
+app.command("distances")(distances.distances)
+app.command("scan")(scan.scan)
+app.command("similar")(similar.similar)
+app.command("list")(list_tracks.list_tracks)
+app.command("map")(map_library.map_library)
+app.command("inspect")(inspect.inspect)
+
+
+@app.callback(invoke_without_command=True)
+def _root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """Name a track's genre, follow its emotion and find tracks like it."""
+    if version:
+        print(f"sparsetone {__version__}")
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Whatever stops it is reported in one line, with exit status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(arguments, prog_name="sparsetone")
+    except (ValueError, OSError, MemoryError, sqlite3.Error) as error:
+        if os.environ.get("SPARSETONE_TRACEBACK"):
+            raise
+        library = isinstance(error, sqlite3.Error)
+        say(f"error: {f'the library: {error}' if library else one_line(error)}")
+        sys.exit(2)

@@ -1,0 +1,29 @@
+"""``sparsetone inspect``."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from sparsetone.cli import options
+from sparsetone.cli.messages import say
+
+
+def inspect(
+    model: Annotated[
+        str, Argument(help="A model file, or starter:genre, starter:emotion or starter:similarity.")
+    ],
+    report: options.Report = None,
+) -> None:
+    """Show what a model is, and with --report what it has learned."""
+    from sparsetone.cli.files import check_output
+    from sparsetone.cli.rows import write_table
+    from sparsetone.report.model import model_facts, write_model_report
+    from sparsetone.tasks.model_files import read_model
+
+    check_output(report, [model])
+    trained = read_model(model)
+    first, *rest = model_facts(trained)
+    write_table(first, rest)
+    if report:
+        write_model_report(trained, model, report)
+        say(f"Wrote {report}")

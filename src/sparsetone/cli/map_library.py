@@ -1,0 +1,24 @@
+"""``sparsetone map``."""
+
+from sparsetone.cli import options
+from sparsetone.cli.messages import say
+
+
+def map_library(
+    output: options.Output,
+    library: options.LibraryFile = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+) -> None:
+    """Draw the library by emotion and by similarity, as one page that plays the tracks."""
+    from sparsetone.cli.files import check_output
+    from sparsetone.cli.tracks import say_outdated
+    from sparsetone.library.library import Library
+    from sparsetone.report.map import write_map
+
+    with Library(library, create=False) as opened:
+        check_output(output, [opened.path])
+        say_outdated(opened)
+        layout = opened.layout(random_state=seed, n_jobs=jobs)
+    write_map(layout, output)
+    say(f"Wrote a map of {len(layout.tracks):,} tracks to {output}")

@@ -1,0 +1,102 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from sparsetone.errors import InputError
+
+if TYPE_CHECKING:
+    from sparsetone.library.records import Range
+
+
+class Task(StrEnum):
+    genre = "genre"
+    emotion = "emotion"
+    similarity = "similarity"
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    jsonl = "jsonl"
+
+
+class TrackFormat(StrEnum):
+    table = "table"
+    csv = "csv"
+    jsonl = "jsonl"
+    m3u = "m3u"
+
+
+class SplitBy(StrEnum):
+    artist = "artist"
+    track = "track"
+
+
+Data = Annotated[
+    list[str],
+    Argument(help="Class folders, CSV files, MIREX lists or published collections, pooled."),
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A method's setting; may be repeated."),
+]
+Reuse = Annotated[
+    str | None,
+    Option(metavar="MODEL", help="Take the dictionaries of this model file, or of 'starter'."),
+]
+FromTags = Annotated[
+    bool, Option("--from-tags", help="Take genres and artists from the audio files' tags.")
+]
+Models = Annotated[
+    list[str] | None, Option("--model", metavar="FILE", help="A model; one for each task.")
+]
+Whole = Annotated[
+    bool, Option("--whole", help="Read all of each track, not excerpts of long ones.")
+]
+Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Workers. [default: all cores]")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The random seed.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Also write a page with pictures.")
+]
+Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+Facet = Annotated[str | None, Option(metavar="NAME", help="Compare by one facet, such as emotion.")]
+LibraryFile = Annotated[
+    Path | None,
+    Option(
+        "--library",
+        metavar="FILE",
+        envvar="SPARSETONE_LIBRARY",
+        help="The library. [default: in your data folder]",
+    ),
+]
+Genre = Annotated[str | None, Option(metavar="NAME", help="Only tracks of this genre.")]
+Limits = Annotated[
+    str | None, Option(metavar="LOW:HIGH", help="Only tracks in this range, within -1:1.")
+]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, str]:
+    """``["pool-seconds=2"]`` as ``{"pool_seconds": "2"}``."""
+    settings = {}
+    for pair in pairs or []:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set needs KEY=VALUE, not {pair!r}")
+        settings[key.strip().replace("-", "_")] = value.strip()
+    return settings
+
+
+def parse_range(name: str, text: str | None) -> "Range | None":
+    """``"0.2:"`` as ``(0.2, None)``."""
+    if text is None:
+        return None
+    try:
+        low, high = (float(end) if end.strip() else None for end in text.split(":"))
+    except ValueError:
+        raise InputError(f"--{name} needs LOW:HIGH, such as -0.5:0.5 or 0:, not {text!r}") from None
+    return low, high

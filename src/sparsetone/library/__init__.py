@@ -1,0 +1,1 @@
+"""A music library in one SQLite file: scan it, search it, make playlists."""

@@ -1,0 +1,76 @@
+"""The library laid out on a plane, with each track's neighbours: the data behind the map."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsetone.arrays import Array, spans
+from sparsetone.errors import InputError
+from sparsetone.library.records import Filter, LibraryTrack
+from sparsetone.library.search import Index
+from sparsetone.tasks.similarity.base import DistanceModel
+from sparsetone.tasks.similarity.matrix import full_matrix, nearest
+from sparsetone.tasks.similarity.tags import ALL
+from sparsetone.threads import single_blas_thread, thread_map
+
+MAX_MAP_TRACKS = 200_000
+_LANDMARKS = 1500
+_NEIGHBOURS = 8
+_ANCHORS = 5
+
+
+@dataclass(frozen=True)
+class Layout:
+    """``places`` lie in the unit square; ``neighbours`` are positions in ``tracks``."""
+
+    tracks: list[LibraryTrack]
+    places: Array
+    neighbours: Array
+
+
+def lay_out(index: Index, seed: int, n_jobs: int | None) -> Layout:
+    """Place a sample by t-SNE, and every other track among its nearest in the sample."""
+    if len(index.ids) > MAX_MAP_TRACKS:
+        raise InputError(
+            f"a map is limited to {MAX_MAP_TRACKS:,} tracks, and there are {len(index.ids):,}"
+        )
+    by_audio: dict[int, LibraryTrack] = {}
+    for audio, track in index.store.tracks(Filter()):
+        track.genre_probabilities = track.tags = None
+        by_audio.setdefault(audio, track)
+    present = np.isin(index.ids, list(by_audio))
+    described = index.descriptions[present]
+    places = _places(index.model, described, np.random.default_rng(seed), n_jobs)
+    places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
+    neighbours, _ = nearest(index.model, described, _NEIGHBOURS, ALL, n_jobs)
+    return Layout([by_audio[audio] for audio in index.ids[present].tolist()], places, neighbours)
+
+
+def _places(
+    model: DistanceModel, described: Array, rng: np.random.Generator, n_jobs: int | None
+) -> Array:
+    from sklearn.manifold import TSNE
+
+    if len(described) < 4:
+        return np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 1.0]])[: len(described)]
+    sample = rng.permutation(len(described))[:_LANDMARKS]
+    embedding = TSNE(
+        metric="precomputed",
+        init="random",
+        perplexity=min(30, (len(sample) - 1) / 3),
+        max_iter=500,
+        random_state=int(rng.integers(2**31)),
+    )
+    with single_blas_thread():
+        fixed = embedding.fit_transform(np.sqrt(full_matrix(model, described[sample], ALL, n_jobs)))
+    compare = model.comparer(described[sample], ALL)
+
+    def place(span: slice) -> Array:
+        distances = np.maximum(compare(described[span], slice(0, len(sample))), 1e-4)
+        near = np.argpartition(distances, min(_ANCHORS, len(sample) - 1), axis=1)[:, :_ANCHORS]
+        weights = np.take_along_axis(distances, near, axis=1).astype(float) ** -3
+        return np.einsum("ij,ijk->ik", weights / weights.sum(axis=1, keepdims=True), fixed[near])  # type: ignore[no-any-return]
+
+    places = np.concatenate(thread_map(place, spans(len(described), 512), n_jobs))
+    places[sample] = fixed
+    return places

@@ -1,0 +1,139 @@
+"""The library's public face."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from sparsetone.errors import InputError, check_count
+from sparsetone.library.database import connect, default_path
+from sparsetone.library.layout import Layout, lay_out
+from sparsetone.library.records import Filter, LibraryTrack, Range, ScanReport
+from sparsetone.library.scan import Scan
+from sparsetone.library.search import Index, Selection, nearest_to, way_between
+from sparsetone.library.store import Store
+from sparsetone.tasks.model import Model
+from sparsetone.tasks.model_files import PathLike, read_model
+from sparsetone.workers import Progress, Workers
+
+
+class Library:
+    """Analysed tracks in one SQLite file, by default in the platform's folder for data.
+
+    Any number of processes may search and scan it at once. ``len`` counts the analysed files.
+    """
+
+    def __init__(self, path: PathLike | None = None, *, create: bool = True) -> None:
+        self.path = default_path() if path is None else Path(path)
+        self._store = Store(connect(self.path, create=create))
+        self._index: Index | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return self._store.count()
+
+    def close(self) -> None:
+        self._store.db.close()
+
+    def scan(
+        self,
+        folders: PathLike | Iterable[PathLike],
+        *,
+        models: Iterable[Any] = (),
+        whole: bool = False,
+        prune: bool = False,
+        retry_failed: bool = False,
+        n_jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+        notify: Callable[[str], None] = lambda message: None,
+    ) -> ScanReport:
+        """Analyse what is new or changed below some folders.
+
+        ``models`` are files or fitted estimators. They become the library's own, and a task that
+        never had one gets the starter. ``prune`` removes tracks whose files are gone, though
+        never from a folder with no audio at all. ``notify`` is told why files are being read.
+        """
+        scan = Scan(self._store, Workers(n_jobs, scheduler, progress), notify)
+        given = [_as_model(model) for model in _listed(models)]
+        roots = [os.fspath(folder) for folder in _listed(folders)]
+        return scan.run(roots, given, whole=whole, retry=retry_failed, prune=prune)
+
+    def tracks(
+        self,
+        *,
+        genre: str | None = None,
+        valence: Range | None = None,
+        arousal: Range | None = None,
+        failed: bool = False,
+    ) -> Iterator[LibraryTrack]:
+        """The analysed tracks within some limits, or the failed ones, in order of path."""
+        return (
+            track
+            for _, track in self._store.tracks(self._filter(genre, valence, arousal), failed=failed)
+        )
+
+    def similar(
+        self,
+        seeds: PathLike | Iterable[PathLike],
+        k: int = 10,
+        *,
+        to: PathLike | None = None,
+        facet: str | None = None,
+        genre: str | None = None,
+        valence: Range | None = None,
+        arousal: Range | None = None,
+        per_artist: int | None = None,
+        fold_duplicates: bool = True,
+    ) -> list[LibraryTrack]:
+        """The ``k`` tracks nearest to the seeds, which are paths or words from tags.
+
+        With ``to``, return instead ``k`` tracks that lead smoothly from one seed to that track.
+        """
+        count, index = check_count("k", k), self._current_index()
+        index.model.check_facet(facet)
+        cap = None if per_artist is None else check_count("per_artist", per_artist)
+        limits, names = self._filter(genre, valence, arousal), _listed(seeds)
+        if not names or (to is not None and len(names) > 1):
+            raise InputError("give one or more seed tracks, or just one for a way to another track")
+        found = [index.find(name) for name in [*names, *([] if to is None else [to])]]
+        selection = Selection(index, found, limits, cap, fold_duplicates)
+        if to is None:
+            return nearest_to(selection, found, count, facet)
+        return way_between(selection, found[0], found[1], min(count, len(index.ids) + 2), facet)
+
+    def outdated(self) -> dict[str, int]:
+        """For each task whose model has changed, how many tracks await a scan with the new one."""
+        return self._store.outdated()
+
+    def layout(self, *, random_state: int = 0, n_jobs: int | None = None) -> Layout:
+        """A place on a plane and the nearest neighbours of every track."""
+        return lay_out(self._current_index(), random_state, n_jobs)
+
+    def _filter(self, genre: str | None, valence: Range | None, arousal: Range | None) -> Filter:
+        return Filter(
+            genre, valence and (valence[0], valence[1]), arousal and (arousal[0], arousal[1])
+        )
+
+    def _current_index(self) -> Index:
+        if self._index is None or self._index.version != self._store.version:
+            self._index = Index(self._store)
+        return self._index
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _as_model(given: Any) -> Model:
+    if isinstance(given, str | os.PathLike):
+        return read_model(given)
+    model = getattr(given, "model_", given)
+    if not isinstance(model, Model):
+        raise InputError(f"a model is a file or a fitted estimator, not {given!r}")
+    return model

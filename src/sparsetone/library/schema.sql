@@ -1,0 +1,55 @@
+-- Library format 1. A file points to its audio, so renaming or retagging it costs no analysis.
+
+-- The model in use for each task. Its whole file is kept, so the library needs nothing else.
+CREATE TABLE models (
+    task TEXT PRIMARY KEY,
+    key TEXT NOT NULL,
+    method TEXT NOT NULL,
+    content BLOB NOT NULL
+);
+
+-- Each distinct audio stream, with what was found in it and the keys of the models that found it.
+CREATE TABLE audio (
+    id INTEGER PRIMARY KEY,
+    fingerprint TEXT NOT NULL UNIQUE,
+    error TEXT,
+    note TEXT,
+    seconds REAL,
+    whole INTEGER NOT NULL,
+    genre TEXT,
+    folded_genre TEXT,
+    genre_model TEXT,
+    valence REAL,
+    arousal REAL,
+    emotion_model TEXT,
+    similarity_model TEXT
+);
+
+-- The bulky parts stand apart, so that a search or a listing reads only what it needs.
+CREATE TABLE descriptions (
+    audio INTEGER PRIMARY KEY REFERENCES audio ON DELETE CASCADE,
+    model TEXT NOT NULL,
+    vector BLOB NOT NULL
+);
+
+CREATE TABLE details (
+    audio INTEGER PRIMARY KEY REFERENCES audio ON DELETE CASCADE,
+    genre_probabilities TEXT,
+    tags TEXT,
+    signature BLOB
+);
+
+-- A path is stored as the file system's bytes, which need not be UTF-8.
+CREATE TABLE files (
+    path BLOB NOT NULL UNIQUE,
+    size INTEGER NOT NULL,
+    modified_ns INTEGER NOT NULL,
+    audio INTEGER NOT NULL REFERENCES audio,
+    artist TEXT,
+    album TEXT,
+    title TEXT,
+    words TEXT NOT NULL
+);
+
+CREATE INDEX files_by_audio ON files (audio);
+CREATE INDEX files_by_stamp ON files (size, modified_ns);

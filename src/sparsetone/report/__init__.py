@@ -1,0 +1,1 @@
+"""Result records to self-contained HTML pages, which work offline."""

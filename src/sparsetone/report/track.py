@@ -1,0 +1,109 @@
+"""The page of ``analyze --report``."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sparsetone.arrays import Array
+from sparsetone.audio.pooling import pool
+from sparsetone.audio.recording import Recording, Segment
+from sparsetone.report.atoms import spectrum_hz
+from sparsetone.report.figures import COLOURS, axis, bars, heatmap, line, plot
+from sparsetone.report.page import Figure, Section, Table, write_page
+from sparsetone.tasks.emotion.thesis import BlockModel
+from sparsetone.tasks.genre.thesis import Spectra, VotingModel
+from sparsetone.tasks.model import Analysis, Clip, Model
+from sparsetone.tasks.multiscale.training import MultiscaleModel
+
+_COLUMNS = 300
+
+
+def write_track_report(analyses: list[Analysis], models: list[Model], path: Path) -> None:
+    names = [Path(str(analysis.path)).name for analysis in analyses]
+    sections = [
+        _section(name, analysis, models) for name, analysis in zip(names, analyses, strict=True)
+    ]
+    write_page(
+        path, f"Analysis of {names[0] if len(names) == 1 else f'{len(names)} tracks'}", sections
+    )
+
+
+def _section(name: str, found: Analysis, models: list[Model]) -> Section:
+    items: list[Figure | Table] = []
+    for title, unit, values in [
+        ("Genre", "probability", found.genre_probabilities),
+        ("Tags", "weight", found.tags),
+    ]:
+        if values:
+            names = sorted(values, key=values.__getitem__, reverse=True)[:8]
+            items.append(bars(title, names, [values[name] for name in names], unit))
+    if found.timeline is not None:
+        times, valence, arousal = found.timeline.T
+        traces = [
+            line("valence", times, valence, COLOURS[0]),
+            line("arousal", times, arousal, COLOURS[1], "dash"),
+        ]
+        items.append(
+            plot(
+                "Emotion over time",
+                traces,
+                axis("time (s)"),
+                axis("value", range=[-1, 1], zeroline=True),
+                "wide",
+            )
+        )
+
+    segment, spectra = next(iter(Recording(str(found.path), whole=True))), Spectra()
+    plain, hertz = spectra.plain(segment.samples), axis("frequency (Hz)")
+    for title, unit, frames in [
+        ("Spectrogram", "magnitude", plain),
+        (
+            "After local contrast normalisation",
+            "deviations from the local mean",
+            spectra(segment.samples)["frames"],
+        ),
+    ]:
+        image, times = _over_time(pool(frames.T.astype(np.float32), length=2, hop=2).T, segment)
+        trace = heatmap(image, unit, x=times, y=spectrum_hz(spectra, plain.shape[1])[::2])
+        items.append(plot(title, [trace], axis("time (s)"), hertz, height=360))
+    for what, codes in filter(None, (_codes(model, segment) for model in models)):
+        image, times = _over_time(np.abs(codes), segment)
+        items.append(
+            plot(
+                f"Sparse codes: {what}",
+                [heatmap(image, "size of the code", x=times)],
+                axis("time (s)"),
+                axis("atom"),
+                "wide",
+                height=460,
+            )
+        )
+        break
+    shown = f"The spectrograms and codes show {segment.seconds:.0f} s from its start."
+    text = f"{found.seconds or 0:.0f} s long. {shown}"
+    return Section(name, [text, *filter(None, [found.note])], items)
+
+
+def _codes(model: Model, segment: Segment) -> tuple[str, Array] | None:
+    clip = Clip(segment.start_seconds, segment.seconds, model.front_end(segment.samples))
+    if isinstance(model, MultiscaleModel):
+        view = next(
+            view
+            for view in model.coder.views
+            if view.n_positions == 1 and view.view.source == "mel"
+        )
+        return f"the {view.view.name} view", view.codes(clip, model.front_end)[0][:, 0]
+    if isinstance(model, VotingModel):
+        return "spectra", model.dictionary(model.windows.inputs(clip))
+    if isinstance(model, BlockModel) and model.dictionary:
+        return "blocks", model.dictionary(model.scaler(clip.features["blocks"].astype(np.float32)))
+    return None
+
+
+def _over_time(frames: Array, segment: Segment) -> tuple[Array, Array]:
+    """An image with time across, no wider than a screen needs, and the time of each column."""
+    step = len(frames) // _COLUMNS + 1
+    image = pool(frames, length=step, hop=step).T
+    return image, segment.start_seconds + (
+        np.arange(image.shape[1]) + 0.5
+    ) * segment.seconds / image.shape[1]
