@@ -64,7 +64,7 @@ def measure(task: str, material: Material, recipe: Recipe) -> None:
     """
     kind, names = SCORES[task]
     sources = np.array([example.source for example in material.examples])
-    folds = make_split(material, 5, 0, by_artist=True).folds
+    folds = make_split(material, 3, 0, by_artist=True).folds
     models = [material.subset(fold.train).train(recipe, 0) for fold in folds]
     rows = []
 

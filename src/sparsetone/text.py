@@ -20,6 +20,8 @@ def as_pairs(settings: Mapping[str, object]) -> str:
     """Settings as ``--set`` takes them."""
 
     def spell(value: object) -> str:
-        return "auto" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+        return (
+            "auto" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+        )
 
     return ", ".join(f"{name}={spell(value)}" for name, value in settings.items())

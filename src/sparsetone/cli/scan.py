@@ -50,6 +50,6 @@ def scan(
         counts = "".join(f", {count:,} {what}" for what, count in others.items() if count)
         say(
             f"{report.analysed:,} analysed, {report.unchanged:,} unchanged{counts}; "
- f"{len(opened):,} tracks in {opened.path}"
+            f"{len(opened):,} tracks in {opened.path}"
         )
     finish(len(report.failures))

@@ -37,5 +37,5 @@ def say_outdated(library: Library) -> None:
         )
         say(
             f"{count:,} tracks need analysing again, as the {task} model has changed; "
- f"until their folders are scanned they {effect}"
+            f"until their folders are scanned they {effect}"
         )

@@ -42,6 +42,6 @@ def train(
     save_model(material.train(recipe, seed), output)
     say(
         f"Trained {method} on {len(material.examples):,} tracks "
- f"in {time.perf_counter() - started:.0f} s; wrote {output}"
+        f"in {time.perf_counter() - started:.0f} s; wrote {output}"
     )
     finish(len(material.failures))

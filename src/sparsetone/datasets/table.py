@@ -45,12 +45,15 @@ class Text:
             if line.strip():
                 yield number, line.rstrip("\n")
 
-    def rows(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, delimiter: str, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not blank, with the number of the line where it ends."""
         source = io.StringIO(self.content, newline="")
         reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
         try:
             for cells in reader:
+                # A quote that is never closed swallows the rows below it.
+                if any(delimiter in cell.partition("\n")[2] for cell in cells) and strict:
+                    raise self.error(reader.line_num, "a quoted value runs over several rows")
                 if any(cell.strip() for cell in cells):
                     yield reader.line_num, cells
         except csv.Error as error:
@@ -127,7 +130,7 @@ class Table:
         for column in filter(used, self.columns):
             if self.columns.count(column) > 1:
                 raise self.text.error(self.header_line, f"the column {column} stands twice")
-        for line, cells in self.text.rows(self.delimiter):
+        for line, cells in self.text.rows(self.delimiter, strict=not ragged):
             if line <= self.header_line or self._repeats_header(cells):
                 continue
             if not ragged and any(cell.strip() for cell in cells[len(self.columns) :]):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from sparsetone.arrays import Array
+from sparsetone.audio.recording import EXCERPT_ABOVE_SECONDS
 from sparsetone.datasets.examples import fold
 from sparsetone.library.records import Filter, LibraryTrack
 from sparsetone.tasks.model import Analysis, Model
@@ -129,7 +130,7 @@ class Store:
             "error": _text(found.error),
             "genre": _text(found.genre),
             "folded_genre": _text(found.genre and fold(found.genre)),
-            "whole": goal.whole,
+            "whole": goal.whole or (found.seconds or 0) <= EXCERPT_ABOVE_SECONDS,
         }
         self.db.execute(
             "INSERT OR IGNORE INTO audio (fingerprint, whole) VALUES (?, 0)", [fingerprint]

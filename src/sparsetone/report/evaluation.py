@@ -69,7 +69,8 @@ def _repeat(evaluation: Evaluation) -> Section:
         for result in _methods(evaluation)
     ]
     text = [
-        f"Data: {', '.join(evaluation.sources)}. Split: {evaluation.split}. Seed: {evaluation.seed}."
+        f"Data: {', '.join(evaluation.sources)}.",
+        f"Split: {evaluation.split}. Seed: {evaluation.seed}.",
     ]
     table = Table("Settings", [["method", "given", "chosen inside each fold"], *rows])
     return Section(f"To repeat the {evaluation.task} run", text, [table])
@@ -134,8 +135,14 @@ def _planes(tracks: list[dict[str, Any]]) -> list[Figure]:
         span: dict[str, Any] = {"range": [-1.05, 1.05], "zeroline": True, "constrain": "domain"}
         return plot(title, traces, axis(x, **span), axis(y, scaleanchor="x", **span), height=440)
 
-    plane = [dots("rated", 0, 1, GREY, "circle-open"), dots("predicted", 2, 3, COLOURS[0], "circle")]
-    agreement = [dots("valence", 0, 2, COLOURS[0], "circle"), dots("arousal", 1, 3, COLOURS[1], "x")]
+    plane = [
+        dots("rated", 0, 1, GREY, "circle-open"),
+        dots("predicted", 2, 3, COLOURS[0], "circle"),
+    ]
+    agreement = [
+        dots("valence", 0, 2, COLOURS[0], "circle"),
+        dots("arousal", 1, 3, COLOURS[1], "x"),
+    ]
     agreement.append(line("agreement", [-1, 1], [-1, 1], GREY, "dot"))
     return [
         square("Tracks on the valence-arousal plane", plane, "valence", "arousal"),

@@ -52,6 +52,7 @@ class Coder:
     """Solves one lasso for any number of rows. Threads may share it."""
 
     def __init__(self, atoms: Array, lasso: Lasso, dtype: DTypeLike = np.float32) -> None:
+        atoms = np.ascontiguousarray(atoms)
         self.atoms, self.lasso, self.dtype = atoms, lasso, np.dtype(dtype)
         self.scales = inverse_lengths(atoms, lasso.l2)
         # The kernels see unit atoms, each with its own penalty, whatever the data's scale.
@@ -120,7 +121,7 @@ class Coder:
         else:
             steps = 1 if lasso.one_at_a_time else min(max(rank // 8, 1), 20)
         # Float32 gives up early, since what it cannot do goes on in float64.
-        rounds = 40 + 4 * rank // steps if single else 1000 + 50 * rank // steps
+        rounds = 40 + 4 * rank // steps if single else 5000 + 50 * rank // steps
         return Effort(
             tolerance=float(np.nan_to_num(tol * penalty)),
             handover=_HANDOVER * penalty,

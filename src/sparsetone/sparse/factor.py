@@ -47,7 +47,7 @@ def make_factor(capacity: int, dtype: DTypeLike) -> Factor:
     np.cumsum((np.arange(capacity + 4) // step + 1) * step, out=starts[1:])
     spare, found = aligned((2, padded(capacity, dtype) + 2 * step), dtype, fill=0)
     root = aligned((int(starts[-1]),), dtype)
-    ridge = 5e-7 if root.itemsize == 4 else 1e-14
+    ridge = 2e-7 if root.itemsize == 4 else 1e-14
     return Factor(np.zeros(capacity + 1, np.uint32), root, starts, spare, found, ridge)
 
 
@@ -98,7 +98,9 @@ def extend(factor: Factor, size: int, count: int, gram: Array) -> float:
     distance = 1.0
     for new in range(size, count):
         distance = max(1 - solve(factor, new, root, starts[new], found), 0.0)
-        scale = 1 / math.sqrt(distance + ridge)
+        # A small distance's rounding grows with the weights that rebuild it; so must the ridge.
+        weights = squared_norm(found, new) if distance < 0.02 else 0.0
+        scale = 1 / math.sqrt(distance + ridge * (1 + weights))
         for at in range(0, new + 1, lanes(root)):
             store(root, starts[new] + at, splat(root, -scale) * load(found, at))
         root[starts[new] + new] = scale

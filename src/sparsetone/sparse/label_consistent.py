@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparsetone.arrays import Array
-from sparsetone.errors import InputError, check_number
+from sparsetone.errors import check_number
 from sparsetone.sparse.base import Seed
 from sparsetone.sparse.learner import Schedule, learn_dictionary
 from sparsetone.sparse.profiles import Profiles
@@ -31,7 +31,7 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
     Parameters
     ----------
     n_components : int
-        The number of atoms, shared evenly among the classes; None means 16 for each.
+        The number of atoms, shared evenly, with at least one for each class; None means 16 each.
     supervision : float
         The papers' gamma. None chooses it so that ``q`` has ``label_share`` of the energy.
     classifier_weight : float
@@ -86,11 +86,7 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
         rows, rng = self._floats(rows), self._generator()
         self.classes_, row_classes = np.unique(labels, return_inverse=True)
         n_classes = len(self.classes_)
-        count = self._atom_count(16 * n_classes)
-        if count < n_classes:
-            raise InputError(
-                f"n_components is {count}, but each of {n_classes} classes needs an atom"
-            )
+        count = max(self._atom_count(16 * n_classes), n_classes)
         atom_classes = np.sort(np.arange(count) % n_classes)
         sizes = np.bincount(atom_classes)
 

@@ -60,7 +60,7 @@ class Effort(NamedTuple):
 
     tolerance: float  # The violation to accept
     handover: float  # The violation that the first descent aims for, at the least
-    rounding: float  # The violation that rounding can cause, for each unit of the code's 1-norm
+    rounding: float  # The violation that rounding can cause, for each unit of a residual's terms
     max_noise: float  # With more rounding than this, a row needs a wider float type
     max_steps: int  # Of descent, in each round
     max_rounds: int
@@ -113,6 +113,8 @@ def solve_rows(
             _set_code(work, atom, 0.0)
             work.listed[atom] = False
         gains[row] = gain
+        if not solved[row]:  # An overflow must not reach the next row through the padding.
+            work.values[:] = work.direction[:] = factor.spare[:] = factor.found[:] = 0
 
 
 @inline
@@ -204,10 +206,10 @@ def step(
 
 @inline
 def refresh(work: Workspace, atoms: Array, count: int, correlations: Array, row: int) -> float:
-    """Compute the residual from scratch. Return the code's 1-norm, which bounds its rounding."""
+    """Compute the residual from scratch. Return its terms' size, which bounds its rounding."""
     for at in range(0, len(work.residual), lanes(work.residual)):
         store(work.residual, at, load(correlations, row * correlations.shape[1] + at))
-    norm = 0.0
+    norm = abs(float(correlations[row, atoms[0]])) if count else 0.0
     for slot in range(count):
         work.values[slot] = work.code[atoms[slot]]
         norm += abs(work.values[slot])

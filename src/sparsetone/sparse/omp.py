@@ -1,7 +1,5 @@
 """Orthogonal matching pursuit: add the best atom, refit all of them, and repeat."""
 
-import numpy as np
-
 from sparsetone.arrays import Array
 from sparsetone.sparse import factor as inverse
 from sparsetone.sparse.factor import Factor

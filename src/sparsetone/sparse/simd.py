@@ -86,7 +86,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike, fill: float | None = None)
     return array
 
 
-class Vector(types.Type):  # type: ignore[misc]
+class Vector(types.Type):
     """The Numba type of a vector of float32 or float64."""
 
     def __init__(self, dtype: Any) -> None:
@@ -101,7 +101,7 @@ class Vector(types.Type):  # type: ignore[misc]
 
 
 @register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.count))

@@ -1,6 +1,7 @@
 """What every method is: a frozen record of settings that can train a model."""
 
 import dataclasses
+import math
 import typing
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from sparsetone.tasks.model import FrontEnd, Model
 if typing.TYPE_CHECKING:
     from sparsetone.tasks.corpus import Corpus
 
+_MAX_ATOMS = 4096
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -89,4 +91,8 @@ def _convert(name: str, kind: Any, value: Any) -> Any:
     if isinstance(value, str):
         with suppress(ValueError):  # The check below words the error.
             value = kind(value)
-    return check_count(name, value) if kind is int else check_number(name, value)
+    if kind is not int:
+        return check_number(name, value)
+    return check_count(
+        name, value, _MAX_ATOMS if name.endswith(("components", "words")) else math.inf
+    )

@@ -1,5 +1,6 @@
 """Ridge regression whose penalty is chosen on inner folds that keep groups whole."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,8 +33,12 @@ def fit_ridge(
     *,
     weights: Array | None = None,
     classes: Array | None = None,
+    loss: Callable[[Array, Array], float] | None = None,
 ) -> RidgeFit:
-    """Fit weighted rows. Inner folds are even in ``classes``, and choose the penalty."""
+    """Fit weighted rows. Inner folds are even in ``classes``, and choose the penalty.
+
+    They choose by squared error, or by a ``loss`` of the held-out predictions and their folds.
+    """
     import scipy.linalg
 
     weights = np.ones(len(X)) if weights is None else weights
@@ -75,6 +80,9 @@ def fit_ridge(
         predictions = np.empty((len(_PENALTIES), *Y.shape))
         for fold, found in enumerate(thread_map(predict_fold, range(folds.max() + 1), n_jobs)):
             predictions[:, folds == fold] = found
-        best = int(np.argmin(np.square(predictions - Y).sum(axis=2) @ weights))
+        errors = np.square(predictions - Y).sum(axis=2) @ weights
+        if loss is not None:  # Squared error still breaks ties.
+            errors = np.array([loss(found, folds) for found in predictions]) + 1e-9 * errors
+        best = int(np.argmin(errors))
         linear = solve(total, _PENALTIES[best : best + 1])[0]
     return RidgeFit(linear, predictions[best], folds, float(_PENALTIES[best]))

@@ -11,6 +11,7 @@ from sparsetone.errors import InputError
 from sparsetone.tasks.model import Analysis, Model
 
 MAX_CLASSES = 1000
+_UNTESTED_SHARPNESS = 2.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,19 +50,26 @@ def softmax(scores: Array) -> Array:
     return shares
 
 
-def fit_sharpness(held_out: Array, labels: Array, folds: Array) -> float:
-    """The factor on scores under which held-out tracks' classes are likeliest.
+def calibrate(held_out: Array, labels: Array, folds: Array) -> tuple[float, float]:
+    """The factor on scores under which held-out tracks' classes are likeliest, and that log loss.
 
     A track whose class lay wholly in its own fold says nothing about the final model, and is
     skipped. One imagined mistake keeps a perfect record on few tracks from meaning certainty.
     """
+    from scipy.optimize import minimize_scalar
+
     cells = np.zeros((labels.max() + 1, folds.max() + 1), int)
     np.add.at(cells, (labels, folds), 1)
     fair = cells[labels, folds] < cells.sum(axis=1)[labels]
     if not fair.any():
-        return 2.0
+        return _UNTESTED_SHARPNESS, 0.0
     scores, doubt = held_out[fair], 1 / (fair.sum() + 2)
     targets = (1 - doubt) * np.eye(held_out.shape[1])[labels[fair]] + doubt / held_out.shape[1]
-    factors = np.geomspace(0.1, 100, 121)
-    likelihoods = [np.sum(targets * np.log(softmax(f * scores) + 1e-300)) for f in factors]
-    return float(factors[np.argmax(likelihoods)])
+
+    def loss(exponent: float) -> float:
+        return -float(np.sum(targets * np.log(softmax(10**exponent * scores) + 1e-300))) / len(
+            scores
+        )
+
+    best = minimize_scalar(loss, bounds=(-1, 2), method="bounded", options={"xatol": 1e-3})
+    return float(10**best.x), float(best.fun)

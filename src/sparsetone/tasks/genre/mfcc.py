@@ -7,7 +7,7 @@ import numpy as np
 from sparsetone.arrays import Array, row_norms
 from sparsetone.audio.spectra import differences
 from sparsetone.tasks.cepstrum import Cepstrum
-from sparsetone.tasks.genre.base import GenreModel, fit_sharpness, number_classes, softmax
+from sparsetone.tasks.genre.base import GenreModel, calibrate, number_classes, softmax
 from sparsetone.tasks.linear import Linear, Scaler
 from sparsetone.tasks.method import Method, Training
 from sparsetone.tasks.model import Clip, Features, FrontEnd
@@ -106,5 +106,5 @@ class Mfcc(Method):
             classes=classes,
             scaler=scaler,
             machine=final,
-            sharpness=fit_sharpness(held_out, labels, folds),
+            sharpness=calibrate(held_out, labels, folds)[0],
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.sparse.profiles import Profiles
-from sparsetone.tasks.genre.base import GenreModel, fit_sharpness, number_classes, softmax
+from sparsetone.tasks.genre.base import GenreModel, calibrate, number_classes, softmax
 from sparsetone.tasks.linear import Linear
 from sparsetone.tasks.method import Training
 from sparsetone.tasks.model import Clip
@@ -14,6 +14,10 @@ from sparsetone.tasks.multiscale.coder import MultiscaleCoder, track_description
 from sparsetone.tasks.multiscale.spectrograms import Spectrograms
 from sparsetone.tasks.multiscale.training import MultiscaleMethod, MultiscaleModel, one_row
 from sparsetone.tasks.ridge import fit_ridge
+
+# With more values than tracks every row is fitted whatever its weight, and a class's scores on
+# new tracks shrink with its size. Its targets are raised by this power of its rarity to make up.
+_RARITY = 0.35
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,15 +50,20 @@ class Multiscale(MultiscaleMethod):
             return described, nothing
 
         rows = self.rows(data, describe, track_labels)
-        labels = track_labels[rows.tracks]
+        labels, sizes = track_labels[rows.tracks], np.bincount(track_labels)
+
+        def calibrated(held_out: Array, folds: Array) -> tuple[float, float]:
+            return calibrate(held_out[rows.original], labels[rows.original], folds[rows.original])
+
         fit = fit_ridge(
             rows.coordinates,
-            np.eye(len(classes))[labels],
+            np.diag((sizes / sizes.mean()) ** -_RARITY)[labels],
             data.groups[rows.tracks],
             data.rng,
             data.n_jobs,
             weights=1 / np.bincount(labels)[labels],
             classes=labels,
+            loss=lambda held_out, folds: calibrated(held_out, folds)[1],
         )
         by_track = np.array([activations[index] for index in range(len(track_labels))])
         return MultiscaleGenre(
@@ -64,8 +73,6 @@ class Multiscale(MultiscaleMethod):
             classes=classes,
             readout=rows.subspace.lift(fit.linear),
             deviations=rows.subspace.deviations.astype(np.float16),
-            sharpness=fit_sharpness(
-                *(part[rows.original] for part in (fit.held_out, labels, fit.folds))
-            ),
+            sharpness=calibrated(fit.held_out, fit.folds)[0],
             profiles=Profiles.of(by_track, track_labels).activations,
         )

@@ -43,7 +43,7 @@ def degraded_copy(
         Clip(
             clip.start_seconds,
             clip.seconds,
-            {name: degrade(name, x) for name, x in clip.features.items()},
+            {name: degrade(name, x) for name, x in sorted(clip.features.items())},
         )
         for clip in clips
     ]

@@ -1,0 +1,212 @@
+"""What the multiscale method owes to sparse coding, and whether labels improve its dictionaries.
+
+    python benchmarks/ablation.py DATA
+
+Each variant changes one thing. GTZAN's published test rows take no part.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from measuring import data_folder, print_table
+
+import sparsetone as st
+from sparsetone.arrays import unit_rows
+from sparsetone.datasets.examples import Dataset
+from sparsetone.datasets.sources import read_sources
+from sparsetone.evaluation.run import evaluate
+from sparsetone.tasks.dictionary import Dictionary
+from sparsetone.tasks.emotion.multiscale import Multiscale as Emotion
+from sparsetone.tasks.genre.base import number_classes
+from sparsetone.tasks.genre.multiscale import Multiscale as Genre
+from sparsetone.tasks.multiscale.coder import MultiscaleCoder, audible_patches
+from sparsetone.tasks.multiscale.learning import sample_patches
+from sparsetone.tasks.multiscale.training import MultiscaleModel
+from sparsetone.tasks.ridge import fit_ridge
+from sparsetone.tasks.training import Recipe
+from sparsetone.workers import Workers
+
+
+class Uncoded(Dictionary):
+    def __call__(self, rows):
+        return rows
+
+
+def targets_of(data):
+    """One-hot genres, or each track's mean emotion."""
+    if data.examples[0].genre:
+        classes, labels = number_classes(data.examples)
+        return np.eye(len(classes))[labels]
+    return np.array([np.mean(list(example.timeline.values()), axis=0) for example in data.examples])
+
+
+def supervised(rows, targets, count, alpha, data, **options):
+    """A label-consistent dictionary for genre, and a regression dictionary for emotion."""
+    options |= {"max_iter": 40, "random_state": data.rng}
+    if data.examples[0].genre:
+        return st.LabelConsistentDictionary(count, alpha, **options).fit(
+            rows, targets.argmax(axis=1)
+        )
+    return st.RegressionDictionary(count, alpha, **options).fit(rows, targets)
+
+
+def with_atoms(coder, all_atoms):
+    views = zip(coder.views, all_atoms, strict=True)
+    return MultiscaleCoder(
+        tuple(replace(v, dictionary=replace(v.dictionary, atoms=a)) for v, a in views)
+    )
+
+
+class NoCoding:
+    """The whitened patches are pooled as they are."""
+
+    def learn_coder(self, data, front_end):
+        views = super().learn_coder(data, front_end).views
+        plain = [Uncoded(np.eye(view.whitener.axes.shape[1]), 0, np.empty(0)) for view in views]
+        return MultiscaleCoder(
+            tuple(replace(v, dictionary=d) for v, d in zip(views, plain, strict=True))
+        )
+
+
+class SupervisedViews:
+    """Each patch carries its track's label."""
+
+    def learn_coder(self, data, front_end):
+        coder = super().learn_coder(data, front_end)
+        samples, tracks = sample_patches(data, front_end)
+        targets = targets_of(data)[tracks]
+        fitted = [
+            supervised(
+                view.whitener(patches), targets, view.shape[2], self.alpha, data, readout="joint"
+            )
+            for view, patches in zip(coder.views, samples, strict=True)
+        ]
+        return with_atoms(coder, [estimator.components_ for estimator in fitted])
+
+
+class SecondLayer:
+    """A supervised dictionary on the descriptions takes the place of the ridge read-out."""
+
+    def train(self, data):
+        model = super().train(data)
+        rows = self.rows(replace(data, reuse=model))
+
+        def reduced(coordinates):
+            return unit_rows(np.atleast_2d(coordinates)[:, :256])
+
+        layer = supervised(
+            reduced(rows.coordinates), targets_of(data)[rows.tracks], 256, 0.02, data
+        )
+        answer = getattr(layer, "decision_function", layer.predict)
+        return replace(
+            model,
+            readout=lambda described: answer(reduced(rows.subspace(described))).reshape(
+                *described.shape[:-1], -1
+            ),
+        )
+
+
+class TaskDriven:
+    """Gradient steps on the atoms, through the read-out, the pooling and the lasso."""
+
+    def learn_coder(self, data, front_end):
+        coder = super().learn_coder(data, front_end)
+        if data.reuse:
+            return coder
+        for _ in range(2):
+            coder = self.step(
+                replace(data, reuse=MultiscaleModel(front_end=front_end, coder=coder))
+            )
+        return coder
+
+    def step(self, data, rate=0.15):
+        rows, coder = replace(self, degraded=0).rows(data), data.reuse.coder
+        targets = targets_of(data)[rows.tracks]
+        fit = fit_ridge(rows.coordinates, targets, data.groups[rows.tracks], data.rng, data.n_jobs)
+        # Training errors are near zero, so the held-out ones have to give the direction.
+        errors = dict(zip(rows.tracks, fit.held_out - targets, strict=True))
+        weights = rows.subspace.lift(fit.linear).weights / (2 * rows.subspace.mean[:, None] + 1e-3)
+
+        def gradients(index, clips):
+            pulls, rng = weights @ errors[index], np.random.default_rng(index)
+            return [
+                self.gradient(
+                    view, clips[0], data.front_end, pulls[columns].reshape(view.shape), rng
+                )
+                for view, columns in zip(coder.views, coder.columns, strict=True)
+            ]
+
+        sums = [0] * len(coder.views)
+        for found in data.corpus.stream(data.front_end, gradients, ""):
+            sums = [total + part for total, part in zip(sums, found, strict=True)]
+        moves = [rate * total / np.sqrt(np.square(total).sum(axis=1).mean()) for total in sums]
+        return with_atoms(
+            coder,
+            [
+                unit_rows(v.dictionary.atoms - move).astype("f4")
+                for v, move in zip(coder.views, moves, strict=True)
+            ],
+        )
+
+    @staticmethod
+    def gradient(view, clip, front_end, pulls, rng, count=96, most=20):
+        patches = audible_patches(view.view, clip, front_end)[0]
+        positions = rng.integers(patches.shape[1], size=count)
+        X = view.whitener(patches[rng.integers(len(patches), size=count), positions])
+        codes, atoms = view.dictionary(X), view.dictionary.atoms.astype("f4")
+        slopes = pulls[positions, 0] * (codes > 0) - pulls[positions, 1] * (codes < 0)
+        active = np.argpartition(-np.abs(codes), most, axis=1)[:, :most]
+        chosen = atoms[active] * (np.take_along_axis(codes, active, axis=1) != 0)[..., None]
+        grams = chosen @ chosen.swapaxes(1, 2) + 0.01 * np.eye(most)
+        betas = np.zeros_like(slopes)
+        solved = np.linalg.solve(grams, np.take_along_axis(slopes, active, axis=1)[..., None])
+        np.put_along_axis(betas, active, solved[..., 0], axis=1)
+        return betas.T @ (X - codes @ atoms) - codes.T @ (betas @ atoms)
+
+
+VARIANTS = {
+    "the default: sparse coding, no supervision": (),
+    "no sparse coding": (NoCoding,),
+    "supervised dictionaries on the views": (SupervisedViews,),
+    "a supervised second layer": (SecondLayer,),
+    "task-driven updates": (TaskDriven,),
+}
+
+
+def main():
+    data = data_folder(__doc__)
+    tested = {
+        e.path
+        for e in read_sources([data / "gtzan/six-filtered.csv"], "genre").examples
+        if e.split == "test"
+    }
+    gtzan = Dataset(
+        [
+            e
+            for e in read_sources([data / "gtzan/six.csv"], "genre").examples
+            if e.path not in tested
+        ]
+    )
+    deam = read_sources([data / "deam/dynamic.csv"], "emotion")
+    rows = []
+    for name, changes in VARIANTS.items():
+        genre, emotion = (
+            Recipe.of(dataclass(frozen=True)(type("Variant", (*changes, base), {}))())
+            for base in (Genre, Emotion)
+        )
+        accuracies = [
+            evaluate("genre", gtzan, [genre], Workers(), seed=seed)
+            .results[0]
+            .scores["accuracy"]
+            .value
+            for seed in range(2)
+        ]
+        scores = evaluate("emotion", deam, [emotion], Workers()).results[0].scores
+        rows.append(
+            [name, np.mean(accuracies), scores["valence_rmse"].value, scores["arousal_rmse"].value]
+        )
+    print_table(["variant", "GTZAN accuracy", "DEAM valence RMSE", "DEAM arousal RMSE"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""Full-length MP3s and large libraries for the benchmarks, made from the clips at hand."""
+
+import subprocess
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+from joblib import Parallel, delayed
+
+import sparsetone as st
+from sparsetone.datasets.sources import read_sources
+from sparsetone.library.database import transaction
+from sparsetone.library.store import Goal, Stamp
+from sparsetone.tasks.analysis import analyse
+
+
+def make_songs(data, folder, count):
+    """Four-minute MP3s, each eight clips of one artist, so they vary more than most songs do."""
+    clips = defaultdict(list)
+    for example in read_sources(
+        [data / "gtzan/six.csv", data / "emotify/genre.csv"], "genre"
+    ).examples:
+        clips[example.artist].append(example.path)
+    prolific = sorted(clips.values(), key=len, reverse=True)[:count]
+    folder.mkdir()
+
+    def join(number, paths):
+        inputs = [word for path in (paths * 8)[:8] for word in ("-i", path)]
+        options = [
+            "-filter_complex",
+            "concat=n=8:v=0:a=1",
+            "-ar",
+            "44100",
+            "-ac",
+            "2",
+            "-b:a",
+            "192k",
+        ]
+        subprocess.run(
+            [
+                "ffmpeg",
+                "-nostdin",
+                "-v",
+                "error",
+                *inputs,
+                *options,
+                "-compression_level",
+                "9",
+                folder / f"{number}.mp3",
+            ],
+            check=True,
+        )
+
+    Parallel(2, prefer="threads")(delayed(join)(*job) for job in enumerate(prolific))
+    return sorted(folder.iterdir())
+
+
+def make_library(path, songs, count, files=None):
+    """Rows that blend real analyses. With ``files``, each row gets an empty file in that folder."""
+    rng = np.random.default_rng(0)
+    with st.Library(path) as library:
+        library.scan(songs[0])
+        store = library._store
+        goal = Goal(store.model_keys(), whole=False, retry=False)
+        models = [store.model(task) for task in goal.keys]
+        real = [analyse(models, song, whole=False) for song in songs]
+        with transaction(store.db):
+            for number, (i, j) in enumerate(rng.integers(len(real), size=(count - 1, 2))):
+                blend = 0.75 * real[i].description + 0.25 * real[j].description
+                noise = rng.normal(0, 0.03, len(blend))
+                blend[:128] = (blend + noise)[:128] / np.linalg.norm((blend + noise)[:128])
+                found = replace(
+                    real[i],
+                    description=blend,
+                    seconds=120 + number % 240,
+                    valence=real[i].valence + 3 * noise[0],
+                    arousal=real[i].arousal + 3 * noise[1],
+                )
+                file = (files or path.parent) / f"{number // 100}" / f"{number}.mp3"
+                if files:
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    file.touch()
+                stamp = Stamp(str(file), 0, file.stat().st_mtime_ns if files else 0)
+                tags = {"artist": f"Artist {number // 20}", "title": f"Track {number}"}
+                store.put_file(stamp, store.put_audio(f"{number:032x}", found, goal), tags)
+    return path

@@ -1,0 +1,194 @@
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support import encode, song
+
+import sparsetone as st
+from sparsetone.library import scan as module
+
+STORED = Path(__file__).parents[1] / "stored" / "format-1"
+
+
+@pytest.fixture
+def library(tmp_path):
+    with st.Library(tmp_path / "music.db") as opened:
+        yield opened
+
+
+@pytest.fixture
+def root(tmp_path):
+    """Three good files and two bad ones."""
+    for n in range(3):
+        encode(
+            tmp_path / "root" / f"{n}.flac",
+            song(number=n, seconds=2),
+            "flac",
+            tags={"title": f"Song {n}"},
+        )
+    encode(tmp_path / "root" / "silent.wav", 0 * song(seconds=2))
+    (tmp_path / "root" / "text.mp3").write_text("not audio")
+    return tmp_path / "root"
+
+
+def start_scan(folder, library, **options):
+    command = [
+        sys.executable,
+        "-m",
+        "sparsetone",
+        "scan",
+        folder,
+        "--library",
+        library.path,
+        "--jobs",
+        "1",
+    ]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+
+
+def wait_for_a_track(library):
+    deadline = time.monotonic() + 120
+    while not len(library) and time.monotonic() < deadline:
+        time.sleep(0.002)
+
+
+def test_no_audio_is_analysed_twice(library, root, tmp_path):
+    before = {path: path.read_bytes() for path in root.iterdir()}
+    first = library.scan(root)
+    assert (first.analysed, len(first.failures)) == (3, 2)
+    assert {path: path.read_bytes() for path in root.iterdir()} == before
+    assert library.scan(root) == module.ScanReport(unchanged=3, failed_before=2)
+
+    renamed = root.rename(tmp_path / "renamed")
+    assert library.scan(renamed) == module.ScanReport(recognised=3, failed_before=2)
+
+    encode(
+        renamed / "0.flac",
+        song(number=0, seconds=2),
+        "flac",
+        tags={"title": "New", "artist": "Someone"},
+    )
+    (renamed / "1.flac").rename(renamed / "other.flac")
+    (renamed / "text.mp3").rename(renamed / "words.mp3")
+    assert library.scan(renamed) == module.ScanReport(recognised=3, unchanged=1, failed_before=1)
+    assert [track.label for track in library.tracks()] == ["Someone - New", "Song 2", "Song 1"]
+    assert [Path(track.path).name for track in library.tracks(failed=True)] == [
+        "silent.wav",
+        "words.mp3",
+    ]
+
+    encode(renamed / "words.mp3", song("metal", seconds=2), "libmp3lame")
+    assert library.scan(renamed).analysed == 1
+    assert list(library.scan(renamed, retry_failed=True).failures) == [str(renamed / "silent.wav")]
+
+
+def test_tracks_are_removed_only_on_request_and_never_from_an_empty_root(library, root):
+    library.scan(root)
+    (root / "0.flac").unlink()
+    assert (library.scan(root).missing, len(library)) == (1, 3)
+    assert (library.scan(root, prune=True).removed, len(library)) == (1, 2)
+    shutil.rmtree(root)
+    with pytest.raises(st.InputError, match="no such folder"):
+        library.scan(root, prune=True)
+    root.mkdir()
+    assert (library.scan(root, prune=True).removed, len(library)) == (0, 2)
+
+
+def test_a_change_of_model_is_explained_and_never_mixed(library, root, tmp_path):
+    other = encode(tmp_path / "other" / "a.wav", song("metal", seconds=2)).parent
+    library.scan([root, other])
+    said = []
+    report = library.scan(
+        root, models=[STORED / "similarity-coupled.safetensors"], notify=said.append
+    )
+    assert report.analysed == 3
+    assert "3 files to read: analysed by another model" in said
+    assert library.outdated() == {"similarity": 1}
+    assert len({track.models["similarity"] for track in library.tracks()}) == 2
+    assert {track.title for track in library.similar(root / "0.flac")} == {"Song 1", "Song 2"}
+    assert library.scan([root, other]).analysed == 1
+    assert (library.outdated(), len(library.similar(root / "0.flac"))) == ({}, 3)
+
+
+def test_whole_reads_long_tracks_again_and_is_not_undone(library, root):
+    encode(root / "long.wav", song(seconds=70))
+    library.scan(root)
+    assert [library.scan(root, whole=whole).analysed for whole in (True, False, True)] == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [(lambda: os._exit(1), "crashed"), (lambda: time.sleep(600), "hang")]
+)
+def test_a_worker_that_dies_or_hangs_fails_one_track(fault, cause, library, root, monkeypatch):
+    def examine(*given, examine=module._examine):
+        return fault() if given[-1].endswith("1.flac") else examine(*given)
+
+    monkeypatch.setattr(module, "_examine", examine)
+    monkeypatch.setattr(
+        module, "patience", lambda path: 4 if path.endswith("1.flac") and cause == "hang" else 120
+    )
+    report = library.scan(root)
+    assert report.analysed == 2
+    assert cause in report.failures[str(root / "1.flac")]
+    assert library.scan(root).failed_before == 3
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+@pytest.mark.parametrize("stop", [signal.SIGINT, getattr(signal, "SIGKILL", None)])
+def test_an_interrupted_scan_resumes(stop, library, music):
+    with start_scan(
+        music, library, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as scan:
+        wait_for_a_track(library)
+        scan.send_signal(stop)
+        assert "Traceback" not in scan.communicate(timeout=60)[1]
+    kept = len(library)
+    assert 0 < kept < 32
+    assert library.scan(music) == module.ScanReport(analysed=32 - kept, unchanged=kept)
+
+
+def test_a_full_disk_loses_nothing_and_the_scan_resumes(library, root, music):
+    library.scan(root)
+    db = library._store.db
+    db.execute(f"PRAGMA max_page_count = {db.execute('PRAGMA page_count').fetchone()[0] + 8}")
+    with pytest.raises(sqlite3.OperationalError, match="full"):
+        library.scan(music)
+    with st.Library(library.path) as reopened:
+        kept = len(reopened) - 3
+        assert 0 < kept < 32
+        assert reopened.scan(music).analysed == 32 - kept
+
+
+def test_two_scans_and_queries_at_once(library, music):
+    with start_scan(music, library) as first, start_scan(music, library) as second:
+        wait_for_a_track(library)
+        sizes = []
+        while first.poll() is None or second.poll() is None:
+            sizes.append(len(library.similar(next(library.tracks()).path, 50)))
+            time.sleep(0.05)
+    assert (first.returncode, second.returncode, len(library)) == (0, 0, 32)
+    assert sizes == sorted(sizes)
+    assert sizes[0] < 31
+
+
+def test_other_files_are_refused_untouched(tmp_path, library):
+    (tmp_path / "text.db").write_text("my notes " * 100)
+    with closing(sqlite3.connect(tmp_path / "other.db")) as db:
+        db.execute("CREATE TABLE mine (x)")
+    library._store.db.execute("PRAGMA user_version = 2")
+    for name, message in [
+        ("text.db", "not a"),
+        ("other.db", "not a"),
+        ("music.db", "version 2.*upgrade"),
+    ]:
+        before = (tmp_path / name).read_bytes()
+        with pytest.raises(st.InputError, match=message):
+            st.Library(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == before

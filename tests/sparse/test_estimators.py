@@ -1,0 +1,165 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import sparsetone as st
+from sparsetone.arrays import row_norms, unit_rows
+from sparsetone.sparse.update import Statistics, widened
+
+
+def planted(n_rows=3000, n_atoms=24, n_features=20, seed=0):
+    rng = np.random.default_rng(seed)
+    atoms = unit_rows(rng.standard_normal((n_atoms, n_features)))
+    codes = rng.standard_normal((n_rows, n_atoms)) * (rng.random((n_rows, n_atoms)) < 0.1)
+    return codes @ atoms, codes, atoms
+
+
+def subspace_classes(n_rows=900):
+    """Classes that no hyperplane separates: each lies in a subspace, on one side of the origin."""
+    rng = np.random.default_rng(0)
+    labels, bases = rng.integers(3, size=n_rows), rng.standard_normal((3, 4, 30))
+    X = np.einsum("ij,ijk->ik", rng.random((n_rows, 4)), bases[labels])
+    return unit_rows(X + 0.2 * rng.standard_normal(X.shape)), np.array(["a", "b", "c"])[labels]
+
+
+@parametrize_with_checks(
+    [
+        st.OnlineDictionary(max_iter=5),
+        st.LabelConsistentDictionary(max_iter=8),
+        st.RegressionDictionary(max_iter=8),
+        st.CoupledDictionary(max_iter=3),
+    ]
+)
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_the_sweep_is_equation_16():
+    X, codes, _ = planted(400, 70)
+    start = unit_rows(np.random.default_rng(1).standard_normal((70, 20)))
+    A, B, expected = codes.T @ codes, codes.T @ X, start.copy()
+    for j in range(70):
+        moved = expected[j] + (B[j] - A[j] @ expected) / A[j, j]
+        expected[j] = moved / max(np.linalg.norm(moved), 1)
+    atoms = widened(start)
+    statistics = Statistics(atoms)
+    statistics.add(widened(codes[:100] + 1), widened(X[:100]))
+    statistics.add(widened(codes), widened(X), keep=0)
+    statistics.sweep(atoms)
+    np.testing.assert_allclose(atoms[:, :20], expected, atol=1e-10)
+
+
+def test_recovers_planted_atoms():
+    X, _, atoms = planted()
+    model = st.OnlineDictionary(32, alpha=0.15, max_iter=150, random_state=0).fit(X)
+    assert (np.abs(atoms @ model.components_.T).max(axis=1) > 0.98).mean() > 0.9
+    assert model.history_[-10:].mean() < 0.95 * model.history_[0]
+    assert model.history_[-10:].mean() == pytest.approx(-model.score(X), rel=0.05)
+    assert (row_norms(model.components_) < 1 + 1e-9).all()
+
+
+def test_a_seed_decides_the_result_on_any_threads_and_storage(tmp_path):
+    X = planted()[0].astype(np.float32)
+    np.save(tmp_path / "rows.npy", X)
+    first = st.OnlineDictionary(24, 0.1, max_iter=10, random_state=3, n_jobs=1).fit(X)
+    mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
+    second = st.OnlineDictionary(24, 0.1, max_iter=10, random_state=3, n_jobs=3).fit(mapped)
+    assert first.components_.dtype == np.float32
+    np.testing.assert_array_equal(first.components_, second.components_)
+
+
+def test_partial_fit_goes_on_learning_even_after_pickling():
+    X = planted()[0]
+    model = st.OnlineDictionary(24, 0.1, random_state=0).partial_fit(X[:200])
+    before = model.score(X)
+    model = pickle.loads(pickle.dumps(model))
+    for part in np.array_split(X, 30):
+        model.partial_fit(part)
+    assert model.n_iter_ == 31
+    assert model.score(X) > before + 0.01
+
+
+def test_unused_and_duplicate_atoms_are_replaced():
+    X = np.pad(planted()[0], ((0, 0), (0, 1)))
+    start = np.vstack([np.tile(X[X.any(axis=1)][0], (8, 1)), np.tile(np.eye(21)[20], (8, 1))])
+    atoms = st.OnlineDictionary(alpha=0.1, init=start, random_state=0).fit(X).components_
+    assert np.abs(atoms[:, 20]).max() < 0.01
+    assert np.abs(np.triu(atoms @ atoms.T, 1)).max() < 0.99
+
+
+def test_non_negative_atoms_and_codes():
+    X = np.abs(planted()[0])
+    model = st.OnlineDictionary(24, 0.05, positive_atoms=True, positive_codes=True, random_state=0)
+    codes = model.fit_transform(X)
+    assert min(model.components_.min(), codes.min()) >= 0
+    assert np.square(X - model.inverse_transform(codes)).sum() < 0.05 * np.square(X).sum()
+
+
+@pytest.mark.parametrize("X", [np.zeros((5, 4)), np.ones((1, 4)), np.eye(4) * 1e-3])
+def test_degenerate_data_gives_finite_atoms(X):
+    model = st.OnlineDictionary(16, random_state=0).fit(X)
+    assert np.isfinite(model.components_).all()
+    assert np.isfinite(model.transform(X)).all()
+
+
+def test_works_in_a_grid_search():
+    X, codes, _ = planted(600)
+    pipeline = make_pipeline(st.OnlineDictionary(32, max_iter=20, random_state=0), Ridge())
+    search = GridSearchCV(pipeline, {"onlinedictionary__alpha": [0.05, 50]}, cv=2).fit(
+        X, codes[:, 0]
+    )
+    assert search.best_params_ == {"onlinedictionary__alpha": 0.05}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"readout": "joint"}, {"classifier_weight": 0.5}, {"supervision": 0}]
+)
+def test_label_consistent_atoms_serve_their_own_class(options):
+    X, y = subspace_classes()
+    model = st.LabelConsistentDictionary(14, 0.05, random_state=0, **options).fit(X[:600], y[:600])
+    assert model.score(X[600:], y[600:]) > 0.97
+    assert np.unique(model.atom_classes_, return_counts=True)[1].tolist() == [5, 5, 4]
+    assert model.activation_profiles(X[600:], y[600:]).own_shares.mean() > 0.8
+    np.testing.assert_allclose(row_norms(model.components_), 1)
+
+
+def test_label_share_is_the_labels_share_of_the_energy():
+    X, y = subspace_classes()
+    model = st.LabelConsistentDictionary(12, label_share=0.2, max_iter=2).fit(X, y)
+    assert 4 * model.supervision_ / (1 + 4 * model.supervision_) == pytest.approx(0.2)
+
+
+def test_fit_transform_uses_no_labels():
+    X, y = subspace_classes()
+    model = st.LabelConsistentDictionary(12, label_share=0.5, random_state=0)
+    np.testing.assert_array_equal(model.fit_transform(X, y), st.encode(X, model.components_, 0.1))
+
+
+@pytest.mark.parametrize("readout", ["refit", "joint"])
+def test_supervision_keeps_what_a_small_dictionary_would_drop(readout):
+    X = np.random.default_rng(0).standard_normal((3000, 12)) * np.r_[[3] * 9, [1] * 3]
+    y = X[:, 9:] + 5
+
+    def score(share):
+        model = st.RegressionDictionary(9, 0.05, label_share=share, readout=readout, random_state=0)
+        return model.fit(X[:2000], y[:2000]).score(X[2000:], y[2000:])
+
+    assert score(0) < 0.2
+    assert score(0.6) > 0.5
+
+
+@pytest.mark.parametrize("refit", [True, False])
+def test_coupled_dictionaries_learn_a_map_and_keep_their_best_round(refit):
+    rng = np.random.default_rng(0)
+    X = rng.random((1500, 6))
+    Y = X @ rng.random((6, 3)) / 6
+    model = st.CoupledDictionary(24, 0.01, refit=refit, random_state=0).fit(X[:1000], Y[:1000])
+    assert model.score(X[1000:], Y[1000:]) > 0.9
+    error = np.square(model.predict(X[:1000]) - Y[:1000]).mean()
+    assert error == pytest.approx(model.history_.min(), rel=1e-3)
+    assert refit or (row_norms(model.target_components_) < 1 + 1e-9).all()
