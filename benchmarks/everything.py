@@ -20,11 +20,15 @@ from sparsetone.workers import Workers
 ESTIMATORS = {
     "`encode`": "st.encode(X, X[:256] / 6, 0.5)",
     "`OnlineDictionary`": "st.OnlineDictionary(256, 0.5).fit_transform(X)",
-    "`LabelConsistentDictionary`": "st.LabelConsistentDictionary(256, 0.5).fit(X, X[:, :8].argmax(1)).predict(X)",
+    "`LabelConsistentDictionary`": "st.LabelConsistentDictionary(256, 0.5).fit(X, y).predict(X)",
     "`RegressionDictionary`": "st.RegressionDictionary(256, 0.5).fit(X, X[:, :2]).predict(X)",
-    "`CoupledDictionary`": "st.CoupledDictionary(64, 0.5).fit(X[:, :16], X[:, 8:24]).predict(X[:, :16])",
+    "`CoupledDictionary`": "st.CoupledDictionary(64, 0.5).fit(few, X[:, 8:24]).predict(few)",
 }
-SETUP = "import numpy as np, sparsetone as st; X = np.random.default_rng(0).laplace(size=({}, 64)).astype('f4') / 2; "
+SETUP = """
+import numpy as np, sparsetone as st
+X = np.random.default_rng(0).laplace(size=({}, 64)).astype("f4") / 2
+y, few = X[:, :8].argmax(axis=1), X[:, :16]
+"""
 SPAMS = "import spams; spams.lasso(X.T, D=X[:256].T / 6, lambda1=0.5, numThreads=2)"
 
 

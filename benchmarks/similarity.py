@@ -120,9 +120,7 @@ def pair_speed(training, examples, tracks):
         naive, expected = timed(lambda: np.concatenate(list(numpy_step(model, rows))), 1)
         step = timed(lambda: full_matrix(model, many[:3000], "all", 1), 1)[0] / (3000 * 2999 / 2)
     found = full_matrix(model, rows, "all", None, clip=False)[np.triu_indices(len(rows), 1)]
-    print(
-        f"Median difference from the NumPy and SPAMS step: {np.nanmedian(np.abs(found - expected)):.0e}\n"
-    )
+    print(f"Median difference from the peer's step: {np.nanmedian(np.abs(found - expected)):.0e}\n")
     musly = musly_matrix(tracks, tracks)[1] / len(tracks) ** 2
     print_table(
         ["one thread", "µs a pair", "peer's", "ratio"],

@@ -123,6 +123,8 @@ def _dispatch(
             f for f, (_, _, deadline) in running.items() if f in done or clock > deadline
         ]:
             slot, index, _ = running.pop(future)
+            if future.cancelled():
+                raise InputError("the cluster was lost; what had finished is kept")
             if future in done and future.exception() is None:
                 outcome = future.result()
             else:

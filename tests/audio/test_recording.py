@@ -159,7 +159,7 @@ def test_memory_does_not_grow_with_length(tmp_path):
 def test_a_track_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "MAX_SECONDS", 5)
     with pytest.raises(TrackError, match="too long"):
-        read(encode(tmp_path / "a.wav", SONG))
+        read(encode(tmp_path / "a.wav", SONG), whole=True)
 
 
 def test_resampling_does_not_alias():

@@ -87,6 +87,11 @@ def test_values_arrive_as_written(tmp_path):
     assert [example.timeline for example in timed] == [{0.5: (0, 1), 1: (1, 0)}]
 
 
+@pytest.mark.parametrize("genre", ["\u2212", "音楽", "é", "Ελληνική", "🎸"])
+def test_valid_utf_8_is_never_taken_for_anything_else(genre, tmp_path):
+    assert read(tmp_path, f"path,genre\n1.wav,{genre}\n")[0].genre == genre
+
+
 def test_spellings_of_a_genre_are_one_class(tmp_path):
     examples = read(tmp_path, "path,genre\na,Rock\nb,rock\nc,rock \nd,Jazz\n")
     assert [example.genre for example in examples] == ["rock", "rock", "rock", "Jazz"]
@@ -110,6 +115,7 @@ def test_spellings_of_a_genre_are_one_class(tmp_path):
         ("path,valence,arousal\n\na,0,NaN\n", "emotion", "line 3: arousal must be a number"),
         ("path,mood:calm\na,2\n", "similarity", "line 2: mood:calm must be from 0 to 1"),
         ("a.wav\trock\nb.wav\n", "genre", "line 2: expected a path, a tab and a label"),
+        ("path,time,valence,arousal\na,,0,0\na,1,0,0\n", "emotion", "line 3: .* without a time"),
         ("", "genre", "is empty"),
     ],
 )

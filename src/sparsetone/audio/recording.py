@@ -81,11 +81,11 @@ class Recording:
     def _from_file(self, path: str | os.PathLike[str]) -> Iterator[tuple[float, Array]]:
         with ExitStack() as stack:
             container, excerpts = stack.enter_context(open_audio(path)), []
-            _refuse_too_long(container.claimed_seconds)
-            if not self.whole and container.claimed_seconds > EXCERPT_ABOVE_SECONDS:
+            if container.claimed_seconds > (MAX_SECONDS if self.whole else EXCERPT_ABOVE_SECONDS):
                 with suppress(av.FFmpegError):
                     self.seconds = container.measure_seconds()
-                    starts = _excerpt_starts(self.seconds)
+                    _refuse_too_long(self.seconds)
+                    starts = [] if self.whole else _excerpt_starts(self.seconds)
                     excerpts = [(at, decode_span(container, at, EXCERPT_SECONDS)) for at in starts]
                 if not _usable(excerpts):  # It is shorter than claimed, or cannot seek: start over.
                     container, excerpts = stack.enter_context(open_audio(path)), []

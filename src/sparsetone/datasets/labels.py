@@ -1,8 +1,10 @@
 """Label files: CSV tables, and MIREX's lists."""
 
+import os
 from pathlib import Path
 
 from sparsetone.datasets.examples import Example, fold
+from sparsetone.datasets.files import AUDIO_SUFFIXES
 from sparsetone.datasets.table import Row, Table, Text
 from sparsetone.errors import InputError
 
@@ -28,23 +30,30 @@ def read_path_list(path: Path) -> list[str]:
     for _, line in text.lines():
         spellings = [line, line.split("\t")[0].strip().strip('"')]
         found = [text.locate(spelling) for spelling in spellings]
-        exists = [candidate for candidate in found if Path(candidate).is_file()]
+        exists = [candidate for candidate in found if os.path.isfile(candidate)]
         if exists or not line.startswith("#"):
             paths.append(exists[0] if exists else found[1])
     return paths
 
 
 def _read_mirex(text: Text) -> list[Example]:
-    examples: list[Example] = []
-    for line, content in text.lines():
-        cells = [cell.strip().strip('"') for cell in content.strip().split("\t")]
-        if len(cells) != 2 or (not examples and not Path(cells[0]).suffix):
-            if not examples:
-                raise text.error(line, f"no column is named 'path' in {content.strip()[:80]!r}")
-            raise text.error(line, "expected a path, a tab and a label")
-        examples.append(Example(text.locate(cells[0]), genre=cells[1]))
-    if not examples:
+    """Lines above the first that names a file are taken for a title."""
+    lines = list(text.lines())
+    if not lines:
         raise InputError(f"{text.path} is empty")
+    examples: list[Example] = []
+    for line, content in lines:
+        written, *labels = (cell.strip().strip('"') for cell in content.strip().split("\t"))
+        path = text.locate(written)
+        if examples or (Path(written).suffix.lower() in AUDIO_SUFFIXES or os.path.isfile(path)):
+            if len(labels) != 1:
+                raise text.error(
+                    line, "expected a path, a tab and a label, or a header with 'path'"
+                )
+            examples.append(Example(path, genre=labels[0]))
+    if not examples:
+        line, content = lines[0]
+        raise text.error(line, f"no column is named 'path' in {content.strip()[:80]!r}")
     return examples
 
 
@@ -93,6 +102,8 @@ def _add_emotion(row: Row, example: Example) -> None:
         _set(row, example, "emotion", values)
     elif example.timeline.setdefault(row.number("time", 0), values) != values:
         raise row.error(f"{row['path']} already has other values at time {row['time']}")
+    if example.emotion and example.timeline:
+        raise row.error(f"{row['path']} has rows both with and without a time")
 
 
 def _set(row: Row, example: Example, name: str, value: object) -> None:

@@ -8,10 +8,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from sparsetone.datasets.examples import fold
 from sparsetone.datasets.files import locate
 from sparsetone.errors import InputError
 
 MAX_TABLE_BYTES = 256 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 20
 
@@ -33,8 +35,9 @@ class Text:
             raise InputError(
                 f"{path} is larger than a table's limit of {MAX_TABLE_BYTES >> 20} MiB"
             )
-        encodings = ["utf_8", "utf_16", "cp1252"]
-        match = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=10).best()
+        # Of those that fit, the strictest is right; the library's own ranking is only a guess.
+        matches = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=10)
+        match = min(matches, key=lambda one: _ENCODINGS.index(one.encoding), default=None)
         if match is None or "\0" in str(match):
             raise InputError(f"{path} is not a text table: save it as CSV in UTF-8")
         return cls(path, str(match).lstrip("\ufeff"), match.encoding)
@@ -82,7 +85,7 @@ class Row:
     def number(self, column: str, low: float = -math.inf, high: float = math.inf) -> float:
         """A cell as a number within limits. It may have a decimal comma or a percent sign."""
         cell = self[column]
-        plain = cell.lower().lstrip("'").replace("\u2212", "-").replace(",", ".")
+        plain = fold(cell).lstrip("'").replace("\u2212", "-").replace(",", ".")
         plain = {"true": "1", "false": "0"}.get(plain, plain)
         try:
             value = float(plain[:-1]) / 100 if plain.endswith("%") else float(plain)

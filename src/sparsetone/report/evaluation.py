@@ -50,7 +50,7 @@ def _overview(evaluation: Evaluation) -> Section:
                 f"{spoken(name)[0].upper()}{spoken(name)[1:]} ({better} is better)",
                 [result.title for result in results],
                 np.array([score.value for score in scores], float),
-                f"{spoken(name)}, with its 95% interval",
+                "with 95% intervals",
                 colours=[_colour(evaluation, result) for result in results],
                 intervals=np.array([(score.low, score.high) for score in scores], float),
             )
@@ -115,7 +115,7 @@ def _emotion(evaluation: Evaluation) -> list[Section]:
     return [
         Section(
             f"Emotion by {result.method}",
-            items=[*_planes(result.details["tracks"]), *map(_curve, result.details["curves"][:4])],
+            items=[*_planes(result.details["tracks"]), *map(_curve, result.details["curves"][:5])],
         )
         for result in _methods(evaluation)
     ]
@@ -139,24 +139,26 @@ def _planes(tracks: list[dict[str, Any]]) -> list[Figure]:
         dots("rated", 0, 1, GREY, "circle-open"),
         dots("predicted", 2, 3, COLOURS[0], "circle"),
     ]
-    agreement = [
-        dots("valence", 0, 2, COLOURS[0], "circle"),
-        dots("arousal", 1, 3, COLOURS[1], "x"),
-    ]
-    agreement.append(line("agreement", [-1, 1], [-1, 1], GREY, "dot"))
-    return [
-        square("Tracks on the valence-arousal plane", plane, "valence", "arousal"),
-        square("Predicted against rated", agreement, "rated", "predicted"),
-    ]
+    figures = [square("Tracks on the valence-arousal plane", plane, "valence", "arousal")]
+    for place, name in enumerate(["valence", "arousal"]):
+        traces = [
+            dots("tracks", place, 2 + place, COLOURS[place], "circle"),
+            line("agreement", [-1, 1], [-1, 1], GREY, "dot"),
+        ]
+        figures.append(square(f"Predicted against rated {name}", traces, "rated", "predicted"))
+    return figures
 
 
 def _curve(curve: dict[str, Any]) -> Figure:
     rows, traces = np.array(curve["rows"]), []
     for place, name in enumerate(["valence", "arousal"]):
-        traces.append(line(f"{name}, rated", rows[:, 0], rows[:, 1 + place], COLOURS[place], "dot"))
-        traces.append(line(f"{name}, predicted", rows[:, 0], rows[:, 3 + place], COLOURS[place]))
+        traces.append(
+            line(f"{name}, rated", rows[:, 0], rows[:, 1 + place], COLOURS[place], "dot")
+            | {"showlegend": False}
+        )
+        traces.append(line(name, rows[:, 0], rows[:, 3 + place], COLOURS[place]))
     return plot(
-        Path(curve["path"]).name,
+        f"{Path(curve['path']).name}: predicted, and rated (dotted)",
         traces,
         axis("time (s)"),
         axis("value", range=[-1, 1], zeroline=True),

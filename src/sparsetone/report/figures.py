@@ -38,6 +38,8 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
         "title": {"text": title, "standoff": 6},
         "automargin": True,
         "zeroline": False,
+        "ticks": "outside",
+        "ticklen": 4,
         **options,
     }
 

@@ -79,7 +79,7 @@ def _section(name: str, found: Analysis, models: list[Model]) -> Section:
             )
         )
         break
-    shown = f"The spectrograms and codes show {segment.seconds:.0f} s from its start."
+    shown = f"The spectrograms and codes show its first {segment.seconds:.0f} s of sound."
     text = f"{found.seconds or 0:.0f} s long. {shown}"
     return Section(name, [text, *filter(None, [found.note])], items)
 

@@ -30,11 +30,11 @@ function placeOf(track, at = frame()) {
 // Shapes go with the colours, so that no two genres differ by hue alone.
 function mark(pen, genre, x, y, radius) {
   if (radius < 2) return pen.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
-  const corners = [12, 4, 3][genre % 3];
+  const [corners, turn] = [[12, 0], [4, 0], [3, 0], [4, 0.5], [3, 0.5]][genre % 5];
   const reach = radius * (1 + 1.2 / corners);
   pen.beginPath();
   for (let i = 0; i < corners; i++) {
-    const angle = 2 * Math.PI * i / corners;
+    const angle = 2 * Math.PI * (i + turn) / corners;
     pen.lineTo(x + reach * Math.sin(angle), y - reach * Math.cos(angle));
   }
   pen.fill();

@@ -5,7 +5,8 @@ ridge regression there is exactly ridge regression in its dual form. Past a few 
 the rest are projected onto the span of the first as they arrive, so none is ever held in full.
 """
 
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -57,23 +58,27 @@ class Subspace:
             return Linear(weights, linear.intercept - self.mean @ weights.astype(np.float64))
 
 
-def reduce(batches: Iterable[Array], coder: MultiscaleCoder) -> tuple[Subspace, Array]:
+def reduce(batches: Iterator[Array], coder: MultiscaleCoder) -> tuple[Subspace, Array]:
     """Fit a subspace to the first rows of a stream, and return all rows' coordinates in it."""
-    subspace, count = None, 0
-    waiting: list[Array] = []
-    reduced: list[Array] = []
-
-    def flush() -> Subspace:
-        rows = np.concatenate(waiting)
-        waiting.clear()
-        fitted = subspace or Subspace.fit(rows[:MAX_ANCHORS], coder)
-        reduced.append(fitted(rows))
-        return fitted
-
     with single_blas_thread():
-        for batch in batches:
-            if count >= (MAX_ANCHORS if subspace is None else 256):
-                subspace, count = flush(), 0
-            waiting.append(batch)
-            count += len(batch)
-        return flush(), np.concatenate(reduced)
+        rows = _take(batches, MAX_ANCHORS)
+        subspace = Subspace.fit(rows[:MAX_ANCHORS], coder)
+        if len(rows) < MAX_ANCHORS:
+            return subspace, subspace(rows)
+        with tempfile.TemporaryFile() as file:  # Mapped from disk, they need not fit in memory.
+            while len(rows):
+                file.write(subspace(rows).tobytes())
+                rows = _take(batches, 256)
+            file.flush()
+            return subspace, np.memmap(file, np.float32, "r").reshape(-1, len(subspace.variances))
+
+
+def _take(batches: Iterator[Array], least: int) -> Array:
+    """Join the next batches until they have enough rows, or run out."""
+    taken, count = [], 0
+    for batch in batches:
+        taken.append(batch)
+        count += len(batch)
+        if count >= least:
+            break
+    return np.concatenate(taken, dtype=np.float32) if taken else np.empty(0)

@@ -152,7 +152,10 @@ def _fit_tagger(rows: Rows, tags: Tags, data: Training) -> tuple[Linear, Array]:
     for pattern in dict.fromkeys(patterns):
         columns = np.flatnonzero([own == pattern for own in patterns])
         rated = tags.known[rows.tracks, columns[0]]
-        tracks, coordinates = rows.tracks[rated], rows.coordinates[rated]
+        tracks, coordinates = (
+            rows.tracks[rated],
+            rows.coordinates[slice(None) if rated.all() else rated],
+        )
         fit = fit_ridge(
             coordinates,
             tags.weights[np.ix_(tracks, columns)],
