@@ -6,6 +6,7 @@ import pytest
 from support import encode, song
 
 from sparsetone import TrackError
+from sparsetone.audio import decode
 from sparsetone.audio import recording as module
 from sparsetone.audio.container import fingerprint, open_audio
 from sparsetone.audio.decode import RATE, resample
@@ -133,6 +134,18 @@ def test_excerpts_are_the_right_parts_of_a_long_track(name, tmp_path):
     assert [segment.start_seconds for segment in segments] == [4.5, 21, 38, 54.5, 71, 88]
     for segment, wanted in zip(segments, Recording((samples, RATE), whole=False), strict=True):
         assert np.corrcoef(segment.samples, wanted.samples)[0, 1] > 0.95
+
+
+def test_a_seek_that_lands_early_decodes_no_more(tmp_path, monkeypatch):
+    with open_audio(encode(tmp_path / "a.flac", song(seconds=40), "flac")) as container:
+        expected = decode.decode_span(container, 30, 2)
+        seek, frames, decoded = container.seek, decode._frames, []
+        monkeypatch.setattr(container, "seek", lambda _: seek(0))
+        monkeypatch.setattr(
+            decode, "_frames", lambda *given: decoded.extend(given[1]) or frames(*given)
+        )
+        np.testing.assert_array_equal(decode.decode_span(container, 30, 2), expected)
+        assert sum(packet.duration for packet in decoded) < 4 * RATE
 
 
 def test_whole_segments_tile_the_track_and_skip_long_silence():

@@ -30,7 +30,8 @@ def decode_span(container: Container, start_seconds: float, seconds: float) -> A
         if (time := container.time_of(packet)) is not None and time >= last:
             end = time
             break
-        packets.append(packet)
+        if time is None or time > first - 1:  # In a long file a seek may land minutes early.
+            packets.append(packet)
     if not packets:
         return np.empty(0, np.float32)
     samples = np.concatenate([np.empty(0, np.float32), *_convert(_frames(container, packets, 8))])
