@@ -34,7 +34,7 @@ def encode(
     with path.open("wb") as file, av.open(file, "w", format=kind) as output:
         output.metadata.update(tags or {})
         stream = output.add_stream(codec, rate=rate, layout=layout)
-        stream.bit_rate = 128_000 * min(len(rows), 2) if rate > 30_000 else 64_000
+        stream.codec_context.bit_rate = 128_000 * min(len(rows), 2) if rate > 30_000 else 64_000
         for start in range(0, rows.shape[1], 1 << 16):
             frame = av.AudioFrame.from_ndarray(
                 rows[:, start : start + (1 << 16)].copy(), "fltp", layout

@@ -187,3 +187,10 @@ def test_tags_are_read_and_do_not_touch_the_fingerprint(tmp_path):
             found.append((container.tags, fingerprint(container)))
     assert found[1] == ({"artist": "Déjà 音楽"}, found[0][1])
     assert found[2][1] != found[0][1]
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = encode(tmp_path / "a.wav", SONG, tags={"title": "D?j? vu"})
+    path.write_bytes(path.read_bytes().replace(b"D?j?", b"D\xe9j\xe0", 1))
+    with open_audio(path) as container:
+        assert container.tags["title"].endswith(" vu")

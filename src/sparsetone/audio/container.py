@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import av
 from av.container import InputContainer
@@ -19,6 +19,10 @@ from sparsetone.errors import TrackError, UnreachableError
 _FORMATS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,dtshd,eac3,flac,flv,iff,loas,matroska,mlp,mov,"
     "mp3,mpc,mpc8,mpeg,mpegts,nistsphere,ogg,oma,rm,shn,tak,truehd,tta,voc,w64,wav,wv"
+)
+# PyAV 19 always forgives tags that are not UTF-8, but Python 3.11 gets PyAV 18, which must be told.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
 _TAG_NAMES = ("artist", "album", "title", "genre")
 
@@ -103,7 +107,7 @@ def open_audio(path: str | os.PathLike[str]) -> Iterator[Container]:
         with io.FileIO(path) as file:
             # The content decides the format, but the suffix spares probing past a large ID3 tag.
             file.name = "audio.mp3" if Path(path).suffix.lower() == ".mp3" else "audio"
-            with av.open(file, "r", options=options, metadata_errors="replace") as source:
+            with av.open(file, "r", options=options, **_LENIENT_TAGS) as source:
                 yield Container(source)
     except av.FFmpegError as error:
         raise TrackError("not an audio file, or too damaged to open") from error
@@ -113,7 +117,7 @@ def open_audio(path: str | os.PathLike[str]) -> Iterator[Container]:
 
 def fingerprint(container: Container) -> str:
     """A hash of the coded audio alone, which survives renaming the file and editing its tags."""
-    digest = hashlib.sha256(str(container.stream.rate).encode())
+    digest = hashlib.sha256(str(container.stream.codec_context.sample_rate).encode())
     for packet in container.packets():
         digest.update(packet)
     return digest.hexdigest()[:32]
