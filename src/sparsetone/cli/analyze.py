@@ -1,7 +1,7 @@
 """``sparsetone analyze``."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,7 +9,11 @@ from sparsetone.cli import options
 from sparsetone.cli.messages import finish, progress, say
 from sparsetone.errors import InputError
 
+if TYPE_CHECKING:
+    from sparsetone.tasks.model import Analysis
+
 _REPORT_TRACKS = 10
+_FIELDS = "path seconds genre genre_probabilities valence arousal tags note error"
 
 
 def analyze(
@@ -28,7 +32,6 @@ def analyze(
     from sparsetone.cli.rows import write_rows
     from sparsetone.datasets.files import expand
     from sparsetone.tasks.analysis import analyse_all
-    from sparsetone.tasks.model import Analysis
     from sparsetone.tasks.model_files import TASKS, by_task, read_model, starter
     from sparsetone.workers import Workers
 
@@ -51,20 +54,7 @@ def analyze(
                 say(f"{found.path}: {found.error or found.note}")
             if found.error or report:
                 (failed if found.error else pictured).append(found)
-            row = {
-                name: value for name, value in vars(found).items() if not hasattr(value, "shape")
-            }
-            if not timeline or found.timeline is None:
-                yield row
-                continue
-            blocks = [
-                dict(zip(("time", "valence", "arousal"), block, strict=True))
-                for block in found.timeline.tolist()
-            ]
-            if form == "jsonl":
-                yield {**row, "timeline": blocks}
-            else:
-                yield from ({"path": found.path, **block} for block in blocks)
+            yield from _rows(found, form, timeline)
 
     write_rows(rows(), _columns(list(models), form, timeline), form)
     if report and pictured:
@@ -75,13 +65,21 @@ def analyze(
     finish(len(failed))
 
 
+def _rows(found: "Analysis", form: str, timeline: bool) -> list[dict[str, Any]]:
+    """A timeline goes inside a JSON row, and otherwise takes a row for each block."""
+    row = {name: getattr(found, name) for name in _FIELDS.split()}
+    if not timeline or found.timeline is None:
+        return [row]
+    blocks = [{"time": t, "valence": v, "arousal": a} for t, v, a in found.timeline.tolist()]
+    if form == "jsonl":
+        return [{**row, "timeline": blocks}]
+    return [{"path": found.path, **block} for block in blocks]
+
+
 def _columns(tasks: list[str], form: str, timeline: bool) -> list[str]:
     if timeline:
         return ["path", "time", "valence", "arousal", "error"]
     genre = ["genre", "probability"] if form == "csv" else ["genre"]
     by_task = {"genre": genre, "emotion": ["valence", "arousal"], "similarity": ["tags"]}
-    return [
-        "path",
-        *(column for task in by_task if task in tasks for column in by_task[task]),
-        "error",
-    ]
+    own = [column for task in by_task if task in tasks for column in by_task[task]]
+    return ["path", *own, "error"]

@@ -41,7 +41,7 @@ def keep_labelled(dataset: Dataset, task: str, name: str) -> Dataset:
     note = (
         f"{name}: {lacking} of {len(dataset.examples)} tracks have no {task} label and are left out"
     )
-    return Dataset(kept, dataset.notes + [note] * bool(lacking))
+    return Dataset(kept, [*dataset.notes, note] if lacking else dataset.notes)
 
 
 def tidy(dataset: Dataset) -> Dataset:

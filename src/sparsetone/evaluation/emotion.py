@@ -35,9 +35,8 @@ class EmotionScoring(Scoring):
     def score(self, method: str, answers: list[Answer]) -> Result:
         tested = np.concatenate([fold.test for fold in self.folds])
         rated = {t: rows for t, rows in zip(tested, chain(*answers), strict=True) if len(rows)}
-        sums = np.array(
-            [pair_sums(rows[:, 1:3].T, rows[:, 3:].T) for rows in rated.values()]
-        ).reshape(-1, 2, 6)
+        by_track = [pair_sums(rows[:, 1:3].T, rows[:, 3:].T) for rows in rated.values()]
+        sums = np.reshape(by_track, (-1, len(AXES), 6))
         gaps = np.array([(_distances(rows).sum(), len(rows)) for rows in rated.values()])
         scores = {"mean_distance": bootstrap(gaps, lambda t: t[..., 0] / t[..., 1])}
         for name, statistic in [("rmse", rmse), ("r2", r2), ("correlation", correlation)]:

@@ -40,11 +40,11 @@ def make_split(material: Material, count: int, seed: int, *, by_artist: bool) ->
     if made < 2:
         hint = "; try --split-by track" if unit == "artist" else ""
         raise InputError(f"nothing can be held out: there is only one {unit}{hint}")
-    notes = [f"there are only {made} distinct {unit}s, so {made} folds are used"] * (made < count)
+    note = f"there are only {made} distinct {unit}s, so {made} folds are used"
     folds = [
         Fold(np.flatnonzero(assigned != i), np.flatnonzero(assigned == i)) for i in range(made)
     ]
-    return Split(folds, f"{made} folds by {unit}", notes)
+    return Split(folds, f"{made} folds by {unit}", [note] if made < count else [])
 
 
 def _given_split(material: Material) -> Split:
@@ -56,9 +56,9 @@ def _given_split(material: Material) -> Split:
     train = ~test & ~copies
     if not test.any() or not train.any():
         raise InputError("the split column needs train rows, and test or valid rows")
-    notes = [
-        f"{copies.sum()} training tracks repeat the audio of {held} tracks and are left out"
-    ] * bool(copies.any())
+    notes = []
+    if count := copies.sum():
+        notes.append(f"{count} training tracks repeat the audio of {held} tracks and are left out")
     artists = np.array([fold(example.artist or "") for example in material.examples])
     if shared := set(artists[train]) & set(artists[test]) - {""}:
         notes.append(

@@ -6,8 +6,8 @@ import numpy as np
 
 from sparsetone.arrays import Array, spans
 from sparsetone.errors import InputError
+from sparsetone.library.index import Index
 from sparsetone.library.records import Filter, LibraryTrack
-from sparsetone.library.search import Index
 from sparsetone.tasks.similarity.base import DistanceModel
 from sparsetone.tasks.similarity.matrix import full_matrix, nearest
 from sparsetone.tasks.similarity.tags import ALL

@@ -7,10 +7,11 @@ from typing import Any, Self
 
 from sparsetone.errors import InputError, check_count
 from sparsetone.library.database import connect, default_path
+from sparsetone.library.index import Index
 from sparsetone.library.layout import Layout, lay_out
+from sparsetone.library.playlists import Selection, nearest_to, way_between
 from sparsetone.library.records import Filter, LibraryTrack, Range, ScanReport
 from sparsetone.library.scan import Scan
-from sparsetone.library.search import Index, Selection, nearest_to, way_between
 from sparsetone.library.store import Store
 from sparsetone.tasks.model import Model
 from sparsetone.tasks.model_files import PathLike, read_model

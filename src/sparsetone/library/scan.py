@@ -59,28 +59,30 @@ class Scan:
         goal = Goal({model.task: model.key for model in models}, whole, retry)
         roots = list(dict.fromkeys(os.path.abspath(folder) for folder in folders))
 
-        reasons: Counter[str] = Counter()
-        due: dict[str, Stamp] = {}
-        filled = []
-        for root in roots:
-            stamps = 0
-            for stamps, stamp in enumerate(self._stamps(root), 1):  # noqa: B007
-                if stamp.path not in due and (reason := self._reason_to_open(stamp, goal)):
-                    reasons[reason] += 1
-                    due[stamp.path] = stamp
-            if stamps:
-                filled.append(root)
-            else:
-                self.notify(f"{root} holds no audio files; if it is a drive, is it mounted?")
-        for reason, count in reasons.items():
-            self.notify(f"{count:,} files to read: {reason}")
-
-        self._read(list(due.values()), models, goal)
+        due, filled = self._survey(roots, goal)
+        self._read(due, models, goal)
         for root in roots:
             self._count_missing(root, remove=prune and root in filled)
         with transaction(self.store.db):
             self.store.remove_unused_audio()
         return self.report
+
+    def _survey(self, roots: list[str], goal: Goal) -> tuple[list[Stamp], set[str]]:
+        """The files that need reading, and the roots that hold any audio at all."""
+        reasons: Counter[str] = Counter()
+        due: dict[str, Stamp] = {}
+        filled = set()
+        for root in roots:
+            for stamp in self._stamps(root):
+                filled.add(root)
+                if stamp.path not in due and (reason := self._reason_to_open(stamp, goal)):
+                    reasons[reason] += 1
+                    due[stamp.path] = stamp
+            if root not in filled:
+                self.notify(f"{root} holds no audio files; if it is a drive, is it mounted?")
+        for reason, count in reasons.items():
+            self.notify(f"{count:,} files to read: {reason}")
+        return list(due.values()), filled
 
     def _settle_models(self, given: Sequence[Model]) -> list[Model]:
         """For each task: the model given, or else the library's own, or else the starter."""

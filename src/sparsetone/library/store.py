@@ -88,10 +88,7 @@ class Store:
             SELECT size, modified_ns, error, whole, {_SETTLED} AS settled
             FROM files JOIN audio ON audio.id = files.audio WHERE path = :path
         """
-        row: sqlite3.Row | None = self.db.execute(
-            query, {**goal.parameters, "path": os.fsencode(path)}
-        ).fetchone()
-        return row
+        return self._first(query, {**goal.parameters, "path": os.fsencode(path)})
 
     def settled_fingerprints(self, goal: Goal) -> Array:
         """The audio that needs no analysis, in sorted order."""
@@ -112,13 +109,9 @@ class Store:
 
     def audio_of(self, *, path: str | None = None, fingerprint: str | None = None) -> int | None:
         if path is None:
-            row = self.db.execute(
-                "SELECT id FROM audio WHERE fingerprint = ?", [fingerprint]
-            ).fetchone()
+            row = self._first("SELECT id FROM audio WHERE fingerprint = ?", [fingerprint])
         else:
-            row = self.db.execute(
-                "SELECT audio FROM files WHERE path = ?", [os.fsencode(path)]
-            ).fetchone()
+            row = self._first("SELECT audio FROM files WHERE path = ?", [os.fsencode(path)])
         return None if row is None else int(row[0])
 
     def put_audio(self, fingerprint: str, found: Analysis, goal: Goal) -> int:
@@ -212,8 +205,12 @@ class Store:
         )
 
     def signature(self, audio: int) -> Array | None:
-        row = self.db.execute("SELECT signature FROM details WHERE audio = ?", [audio]).fetchone()
+        row = self._first("SELECT signature FROM details WHERE audio = ?", [audio])
         return None if row is None else np.frombuffer(row[0], np.int8)
+
+    def _first(self, query: str, values: Any) -> sqlite3.Row | None:
+        row: sqlite3.Row | None = self.db.execute(query, values).fetchone()
+        return row
 
     def _paths(self, query: str, values: Sequence[Any]) -> Iterator[str]:
         return (os.fsdecode(row[0]) for row in self.db.execute(query, values))

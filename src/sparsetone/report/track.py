@@ -104,6 +104,5 @@ def _over_time(frames: Array, segment: Segment) -> tuple[Array, Array]:
     """An image with time across, no wider than a screen needs, and the time of each column."""
     step = len(frames) // _COLUMNS + 1
     image = pool(frames, length=step, hop=step).T
-    return image, segment.start_seconds + (
-        np.arange(image.shape[1]) + 0.5
-    ) * segment.seconds / image.shape[1]
+    shares = (np.arange(image.shape[1]) + 0.5) / image.shape[1]
+    return image, segment.start_seconds + shares * segment.seconds

@@ -1,10 +1,12 @@
 """Emotion from multiscale descriptions of the seconds around each block."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from sparsetone.arrays import Array
+from sparsetone.datasets.examples import Example
 from sparsetone.tasks.emotion.base import EmotionModel, block_ends, labels_at
 from sparsetone.tasks.linear import Linear
 from sparsetone.tasks.method import Training
@@ -35,28 +37,7 @@ class Multiscale(MultiscaleMethod):
     model = MultiscaleEmotion
 
     def train(self, data: Training) -> MultiscaleEmotion:
-        def describe(
-            coder: MultiscaleCoder, front_end: Spectrograms, index: int, clips: list[Clip]
-        ) -> tuple[Array, Array]:
-            """Neighbouring blocks say nearly the same, so runs of them are averaged into rows."""
-            example = data.examples[index]
-            labels = labels_at(example, np.concatenate([block_ends(clip) for clip in clips]))
-            rows = []
-            while clips:  # Taken off the list, a segment frees its pooled codes.
-                clip = clips.pop(0)
-                own, labels = labels[: clip.n_blocks], labels[clip.n_blocks :]
-                blocks = np.flatnonzero(~np.isnan(own[:, 0]))
-                if len(blocks):
-                    joined = np.hstack(
-                        [coder.around(clip, front_end, blocks), own[blocks]], dtype=np.float32
-                    )
-                    cuts = np.flatnonzero(np.diff(blocks // _BLOCKS_PER_ROW)) + 1
-                    rows += [run.mean(axis=0) for run in np.split(joined, cuts)]
-            table = np.array(rows, np.float32).reshape(-1, coder.columns[-1].stop + 2)
-            table = table if example.timeline else table.mean(axis=0, keepdims=True)
-            return table[:, :-2], table[:, -2:].copy()
-
-        rows = self.rows(data, describe)
+        rows = self.rows(data, partial(_labelled_rows, data.examples))
         rows_per_track = np.bincount(rows.tracks[rows.original], minlength=len(data.examples))
         fit = fit_ridge(
             rows.coordinates,
@@ -73,3 +54,28 @@ class Multiscale(MultiscaleMethod):
             readout=rows.subspace.lift(fit.linear),
             deviations=rows.subspace.deviations.astype(np.float16),
         )
+
+
+def _labelled_rows(
+    examples: list[Example],
+    coder: MultiscaleCoder,
+    front_end: Spectrograms,
+    index: int,
+    clips: list[Clip],
+) -> tuple[Array, Array]:
+    """Neighbouring blocks say nearly the same, so runs of them are averaged into rows."""
+    labels = labels_at(examples[index], np.concatenate([block_ends(clip) for clip in clips]))
+    rows = []
+    while clips:  # Taken off the list, a segment frees its pooled codes.
+        clip = clips.pop(0)
+        own, labels = labels[: clip.n_blocks], labels[clip.n_blocks :]
+        blocks = np.flatnonzero(~np.isnan(own[:, 0]))
+        if len(blocks):
+            described = coder.around(clip, front_end, blocks)
+            joined = np.hstack([described, own[blocks]], dtype=np.float32)
+            cuts = np.flatnonzero(np.diff(blocks // _BLOCKS_PER_ROW)) + 1
+            rows += [run.mean(axis=0) for run in np.split(joined, cuts)]
+    table = np.array(rows, np.float32).reshape(-1, coder.columns[-1].stop + 2)
+    if not examples[index].timeline:
+        table = table.mean(axis=0, keepdims=True)
+    return table[:, :-2], table[:, -2:].copy()

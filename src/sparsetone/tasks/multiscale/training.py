@@ -45,9 +45,8 @@ def one_row(
     coder: MultiscaleCoder, front_end: Spectrograms, _: int, clips: list[Clip]
 ) -> tuple[Array, Array]:
     """The :data:`Describer` for labels that hold for a whole track."""
-    return track_description([coder.describe(clip, front_end) for clip in clips])[None], np.empty(
-        (1, 0)
-    )
+    described = track_description([coder.describe(clip, front_end) for clip in clips])
+    return described[None], np.empty((1, 0))
 
 
 @dataclass(frozen=True)
@@ -78,48 +77,42 @@ class MultiscaleMethod(Method):
         front_end = data.front_end
         assert isinstance(front_end, Spectrograms)
         coder, seed = self.learn_coder(data, front_end), int(data.rng.integers(2**31))
-        # Each class takes its turn, so that the first rows span all of them and every class
-        # has its share of degraded copies.
-        order = data.rng.permutation(len(data.corpus))
-        turns = np.empty(len(order), int)
-        for members in _members(order, classes):
-            turns[members] = np.arange(len(members))
+        order, turns = _take_turns(len(data.corpus), classes, data.rng)
         copied = np.floor((turns + 1) * self.degraded) > np.floor(turns * self.degraded)
-        order = order[np.argsort(turns[order], kind="stable")]
 
-        def versions(index: int, clips: list[Clip]) -> list[tuple[Array, Array]]:
-            copies = (
-                [degraded_copy(clips, front_end, np.random.default_rng([seed, index]))]
-                if copied[index]
-                else []
-            )
-            return [describe(coder, front_end, index, version) for version in (clips, *copies)]
+        def describe_versions(index: int, clips: list[Clip]) -> list[tuple[Array, Array]]:
+            versions = [clips]
+            if copied[index]:
+                rng = np.random.default_rng([seed, index])
+                versions.append(degraded_copy(clips, front_end, rng))
+            return [describe(coder, front_end, index, version) for version in versions]
 
         labels, tracks, original = [], [], []
 
         def descriptions() -> Iterator[Array]:
-            for index, found in zip(
-                order, data.corpus.stream(front_end, versions, "Coding", order), strict=True
-            ):
-                for version, (described, own) in enumerate(found):
+            stream = data.corpus.stream(front_end, describe_versions, "Coding", order)
+            for index, versions in zip(order, stream, strict=True):
+                for number, (described, own) in enumerate(versions):
                     labels.append(own)
                     tracks.extend([index] * len(own))
-                    original.extend([version == 0] * len(own))
+                    original.extend([number == 0] * len(own))
                     yield described
             if not tracks:
                 raise InputError("no label's time lies within its track")
 
         subspace, coordinates = reduce(descriptions(), coder)
-        return Rows(
-            front_end,
-            coder,
-            subspace,
-            coordinates,
-            np.concatenate(labels),
-            np.array(tracks),
-            np.array(original),
-        )
+        columns = np.concatenate(labels), np.array(tracks), np.array(original)
+        return Rows(front_end, coder, subspace, coordinates, *columns)
 
 
-def _members(order: Array, classes: Array | None) -> list[Array]:
-    return [order] if classes is None else [order[classes[order] == c] for c in np.unique(classes)]
+def _take_turns(count: int, classes: Array | None, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A random order in which the classes take turns, and each track's turn within its class.
+
+    The first rows then span all classes, and every class gets its share of degraded copies.
+    """
+    order, turns = rng.permutation(count), np.empty(count, int)
+    classes = np.zeros(count) if classes is None else classes
+    for label in np.unique(classes):
+        members = order[classes[order] == label]
+        turns[members] = np.arange(len(members))
+    return order[np.argsort(turns[order], kind="stable")], turns

@@ -1,14 +1,12 @@
-"""Ranking the library's tracks by distance from seeds, or along the way between two."""
+"""The library's descriptions in memory: finding seeds, and distances from them."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from sparsetone.arrays import Array, smallest
+from sparsetone.arrays import Array, unit_rows
 from sparsetone.audio.signature import same_recording
 from sparsetone.datasets.files import AUDIO_SUFFIXES
 from sparsetone.errors import InputError, TrackError
@@ -31,24 +29,18 @@ class Candidate:
 
     def duplicates(self, other: "Candidate") -> bool:
         """Whether both hold one song: of one length, and alike in their tags or their waveform."""
-        mine, theirs = self.track, other.track
-        if abs((mine.seconds or 0) - (theirs.seconds or 0)) > _SAME_LENGTH_SECONDS:
+        if abs((self.track.seconds or 0) - (other.track.seconds or 0)) > _SAME_LENGTH_SECONDS:
             return False
-        names = [
-            (searchable(track.artist or ""), searchable(track.title or ""))
-            for track in (mine, theirs)
-        ]
-        if (
-            all(names[0])
-            and names[0] == names[1]
-            and _cosine(self.description, other.description) > 0.9
-        ):
+        likeness = unit_rows(self.description) @ unit_rows(other.description)
+        if likeness > 0.9 and all(self._name) and self._name == other._name:
             return True
-        if self.signature is None or other.signature is None:
+        if likeness < 0.8 or self.signature is None or other.signature is None:
             return False
-        return _cosine(self.description, other.description) > 0.8 and same_recording(
-            self.signature, other.signature
-        )
+        return same_recording(self.signature, other.signature)
+
+    @property
+    def _name(self) -> tuple[str, str]:
+        return searchable(self.track.artist or ""), searchable(self.track.title or "")
 
 
 class Index:
@@ -75,10 +67,8 @@ class Index:
         name = self.model.check_facet(facet)
         if name not in self._comparers:
             self._comparers[name] = self.model.comparer(self.descriptions, name)
-        found: Array = self._comparers[name](candidate.description[None], slice(0, len(self.ids)))[
-            0
-        ]
-        return found
+        compare = self._comparers[name]
+        return compare(candidate.description[None], slice(0, len(self.ids))).ravel()
 
     def between(self, first: Candidate, second: Candidate, facet: str | None) -> float:
         compare = self.model.comparer(second.description[None], self.model.check_facet(facet))
@@ -151,85 +141,3 @@ class Index:
         raise InputError(
             f"{text!r} matches {len(matches)} tracks, such as {some}: add a word, or give a path"
         )
-
-
-class Selection:
-    """A growing playlist that admits no duplicate, and only so many tracks by one artist."""
-
-    def __init__(
-        self,
-        index: Index,
-        seeds: list[Candidate],
-        limits: Filter,
-        per_artist: int | None,
-        fold_duplicates: bool,
-    ) -> None:
-        self.index, self.per_artist, self.fold_duplicates = index, per_artist, fold_duplicates
-        self.open = index.allowed(limits).copy()
-        self.open[np.isin(index.ids, [seed.audio or -1 for seed in seeds])] = False
-        self._taken = list(seeds)
-        self._artists: Counter[str] = Counter()
-
-    def take(self, costs: Array, count: int) -> Iterator[tuple[int, Candidate]]:
-        """Admit up to ``count`` of the cheapest tracks."""
-        batch = 2 * count + 8
-        while count and self.open.any():
-            for row in smallest(
-                np.where(self.open, costs, np.inf), min(batch, int(self.open.sum()))
-            ):
-                self.open[row] = False
-                candidate = self.index.candidate(row)
-                if candidate and self._admit(candidate):
-                    yield row, candidate
-                    count -= 1
-                    if not count:
-                        return
-            batch *= 4
-
-    def _admit(self, candidate: Candidate) -> bool:
-        artist = searchable(candidate.track.artist or "")
-        if artist and self.per_artist is not None and self._artists[artist] >= self.per_artist:
-            return False
-        if self.fold_duplicates and any(map(candidate.duplicates, self._rivals(candidate))):
-            return False
-        self._artists[artist] += 1
-        self._taken.append(candidate)
-        return True
-
-    def _rivals(self, candidate: Candidate) -> list[Candidate]:
-        """Copies rank close together, so a long list needs only its seeds and latest checked."""
-        return self._taken if len(self._taken) <= 100 else self._taken[:20] + self._taken[-80:]
-
-
-def nearest_to(
-    selection: Selection, seeds: list[Candidate], count: int, facet: str | None
-) -> list[LibraryTrack]:
-    """The tracks at the least mean distance from the seeds."""
-    distances = np.mean([selection.index.distances(seed, facet) for seed in seeds], axis=0)
-    return [_at(found, distances[row]) for row, found in selection.take(distances, count)]
-
-
-def way_between(
-    selection: Selection, start: Candidate, end: Candidate, count: int, facet: str | None
-) -> list[LibraryTrack]:
-    """``count`` tracks from start to end, both included, each with its distance from the last.
-
-    Each step takes the track that best combines even progress, a short step and a short detour.
-    """
-    index = selection.index
-    from_start, from_end = index.distances(start, facet), index.distances(end, facet)
-    length, last, way = index.between(start, end, facet), start, [_at(start, 0)]
-    for progress in np.linspace(-length, length, count)[1:-1]:
-        steps = index.distances(last, facet)
-        costs = np.abs(from_start - from_end - progress) + steps + 0.5 * (from_start + from_end)
-        for row, last in selection.take(costs, 1):
-            way.append(_at(last, steps[row]))
-    return [*way, _at(end, index.between(last, end, facet))]
-
-
-def _at(candidate: Candidate, distance: float) -> LibraryTrack:
-    return replace(candidate.track, distance=max(float(distance), 0.0))
-
-
-def _cosine(first: Array, second: Array) -> float:
-    return float(first @ second) / (float(first @ first) * float(second @ second) + 1e-30) ** 0.5  # type: ignore[no-any-return]
