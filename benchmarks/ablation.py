@@ -32,6 +32,12 @@ class Uncoded(Dictionary):
         return rows
 
 
+class Holder(MultiscaleModel):
+    """Carries a coder to be reused."""
+
+    listen = conclude = None
+
+
 def targets_of(data):
     """One-hot genres, or each track's mean emotion."""
     if data.examples[0].genre:
@@ -114,9 +120,7 @@ class TaskDriven:
         if data.reuse:
             return coder
         for _ in range(2):
-            coder = self.step(
-                replace(data, reuse=MultiscaleModel(front_end=front_end, coder=coder))
-            )
+            coder = self.step(replace(data, reuse=Holder(front_end=front_end, coder=coder)))
         return coder
 
     def step(self, data, rate=0.15):

@@ -38,7 +38,7 @@ def spams_learn(X, count, alpha, batches, threads):
 def code(name, X, atoms, alpha):
     ours = [timed(lambda n=n: st.encode(X, atoms, alpha, n_jobs=n), 5) for n in (1, 2)]
     theirs = [spams_lasso(X, atoms, alpha, n) for n in (1, 2)]
-    some, codes = X[:100], ours[0][1]
+    some, codes = X[:32], ours[0][1]
     with threadpool_limits(1):
         slow = min(
             timed(lambda a=a: sparse_encode(some, atoms, algorithm=a, alpha=alpha), 1)[0]

@@ -69,6 +69,7 @@ def commands(data, folder, songs, scale):
     for task in ("genre", "emotion", "similarity"):
         yield f"train {task}", f"{len(clips)} clips", [labels, "-o", out], of_clips
     yield "evaluate genre", f"{len(clips)} clips", [labels], of_clips
+    yield "evaluate genre --method sc", f"{len(clips)} clips", [labels], of_clips
     make_library(library, songs[:8], 1000 * scale)
     for name, arguments in [("similar", [songs[0]]), ("list", []), ("map", ["-o", out])]:
         yield name, f"{1000 * scale:,} tracks", [*arguments, "--library", library], None
