@@ -96,7 +96,7 @@ def supervise(X, faces, people, train):
             model.fit(faces[train], people[train]).predict(faces[~train]) == people[~train]
         )
 
-    peer = {"init_method": "trained", "n_nonzero_coefs": 30, "random_state": 0}
+    peer = {"init_method": "trained", "n_nonzero_coefs": 15, "random_state": 0}
     models = {
         "LabelConsistentDictionary": st.LabelConsistentDictionary(
             570, 0.01, random_state=0, n_jobs=1
@@ -160,7 +160,7 @@ def main():
         "Very sparse: alpha 8": (frames[:16_384], atoms, 8.0),
         "Dense: alpha 0.01": (X[:128], atoms, 0.01),
         "One row": (X[:1], atoms, 0.8),
-        "One very sparse row": (X[:1], atoms, 8.0),
+        "One very sparse row": (X[:1], atoms, 0.6 * float(np.abs(atoms @ X[0]).max())),
     }
     header = [
         "problem",

@@ -62,9 +62,9 @@ def commands(data, folder, songs, scale):
     out, some, library = folder / "out", songs[: 4 * scale], folder / f"big{scale}.db"
     labels, clips = labelled(data, folder, 100 * scale)
     of_clips, of_songs = decoding(clips), decoding(some)
-    yield "analyze", f"{scale} songs", songs[:scale], decoding(songs[:scale])
-    yield "analyze --report", f"{scale} songs", [out, *songs[:scale]], None
-    yield "scan", f"{len(some)} songs", [*some, "--library", folder / f"{scale}.db"], of_songs
+    yield "analyze", f"{scale} x 4 min", songs[:scale], decoding(songs[:scale])
+    yield "analyze --report", f"{scale} x 4 min", [out, *songs[:scale]], None
+    yield "scan", f"{len(some)} x 4 min", [*some, "--library", folder / f"{scale}.db"], of_songs
     yield "distances", f"{len(clips)} clips", [*clips, "-o", out], of_clips
     for task in ("genre", "emotion", "similarity"):
         yield f"train {task}", f"{len(clips)} clips", [labels, "-o", out], of_clips

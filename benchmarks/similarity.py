@@ -115,7 +115,7 @@ def pair_speed(training, examples, tracks):
     measures = measurer(rows)(rows, slice(0, len(rows)))[np.triu_indices(len(rows), 1)]
     many, atoms = rows[np.arange(7000) % len(rows)], model.dictionary.atoms
     with threadpool_limits(1):
-        ours = timed(lambda: [model.dictionary(part) for part in np.array_split(measures, 90)])[0]
+        ours = timed(lambda: [model.dictionary(part) for part in np.array_split(measures, 22)])[0]
         peer = timed(lambda: spams.lasso(measures.T, D=atoms.T, lambda1=0.01, numThreads=1))[0]
         naive, expected = timed(lambda: np.concatenate(list(numpy_step(model, rows))), 1)
         step = timed(lambda: full_matrix(model, many[:3000], "all", 1), 1)[0] / (3000 * 2999 / 2)

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from sparsetone import encode
 from sparsetone.arrays import unit_rows
+from sparsetone.sparse.ordering import alike_together
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 FLOATS = [np.float32, np.float64]
@@ -110,6 +111,18 @@ def test_random_problems_reach_the_optimum(seed):
     alpha = rng.choice([0, 1e-3, 0.05, 0.5]) * float(np.abs(X @ atoms.T).max())
     options = {"l2": rng.choice([0, 0, 0.1]), "positive": bool(rng.integers(2))}
     assert_optimal(X, atoms, encode(X, atoms, alpha, **options), alpha, **options)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_rows_that_start_from_their_neighbours_reach_the_optimum(kind, positive, dtype):
+    rng, (_, atoms) = np.random.default_rng(0), problem(n_features=10)
+    X = rng.normal(size=(9000, 3)) @ rng.normal(size=(3, 10)) + rng.normal(0, 0.05, (9000, 10))
+    X[::100] = 0
+    X, atoms = X.astype(dtype), AWKWARD[kind](atoms, rng).astype(dtype)
+    assert sorted(alike_together(X[:1125])) == list(range(1125))
+    assert_optimal(X, atoms, encode(X, atoms, 0.05, positive=positive), 0.05, positive=positive)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

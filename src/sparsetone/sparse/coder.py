@@ -12,6 +12,7 @@ from sparsetone.arrays import Array
 from sparsetone.sparse.factor import Factor, make_factor
 from sparsetone.sparse.lasso import Effort, Workspace, make_workspace, solve_rows
 from sparsetone.sparse.omp import pursue_rows
+from sparsetone.sparse.ordering import alike_together
 from sparsetone.sparse.simd import INDEX_BITS, aligned, padded
 
 MAX_ATOMS = 2**INDEX_BITS
@@ -76,7 +77,10 @@ class Coder:
         if codes is None:
             codes = np.zeros((len(rows), len(self.atoms)), self.dtype)
         found = Solution(codes, np.empty(len(rows)), np.empty(len(rows), np.bool_))
-        solve_rows(*self._scratch(), self._effort, self._correlate(rows), self.scales, warm, *found)
+        order = None if warm else alike_together(rows)
+        correlations = self._correlate(rows if order is None else rows.take(order, axis=0))
+        order = np.empty(0, np.intp) if order is None else order
+        solve_rows(*self._scratch(), self._effort, correlations, self.scales, warm, order, *found)
         if self.dtype == np.float32 and not found.solved.all():
             hard = np.flatnonzero(~found.solved)
             start = np.where(np.isfinite(codes[hard]), codes[hard], 0).astype(np.float64)

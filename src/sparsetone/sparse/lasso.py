@@ -87,48 +87,64 @@ def solve_rows(
     correlations: Array,
     scales: Array,
     warm: bool,
+    order: Array,
     codes: Array,
     gains: Array,
     solved: Array,
 ) -> None:
     """Write each row's codes, times ``scales``, into ``codes``: zeros, or the start if ``warm``.
 
-    ``gains`` gets how far each row's objective is below that of a zero code.
+    ``gains`` gets how far each row's objective is below that of a zero code. If ``order`` is not
+    empty, it gives the place of each row's results, and each row starts from the one before.
     """
-    atoms = factor.atoms
+    atoms, follow = factor.atoms, len(order) > 0
+    size = count = variable(0)
     for row in range(len(codes)):
-        count = variable(0)
+        place = order[row] if follow else row
         for atom in range(codes.shape[1] if warm else 0):
             if codes[row, atom] != 0:
                 _set_code(work, atom, float(codes[row, atom] / scales[atom]))
                 count = _enlist(work, atoms, count, atom)
                 codes[row, atom] = 0
-        solved[row], count = _solve_row(work, factor, effort, correlations, row, count)
+        done, size, count = _solve_row(work, factor, effort, correlations, row, size, count)
         gain = 0.0
         for atom in atoms[:count]:
             code = work.code[atom]
             gain += code * (0.5 * (correlations[row, atom] + work.residual[atom]))
             gain -= abs(code) * work.ceiling[atom]
-            codes[row, atom] = code * scales[atom]
-            _set_code(work, atom, 0.0)
-            work.listed[atom] = False
-        gains[row] = gain
-        if not solved[row]:  # An overflow must not reach the next row through the padding.
+            codes[place, atom] = code * scales[atom]
+        gains[place], solved[place] = gain, done
+        # A fresh factor now and then keeps the rounding of its updates from adding up.
+        if not (follow and done and row % 256 and row + 1 < len(codes)):
+            for atom in atoms[:count]:
+                _set_code(work, atom, 0.0)
+                work.listed[atom] = False
+            size = count = 0
+        if not done:  # An overflow must not reach the next row through the padding.
             work.values[:] = work.direction[:] = factor.spare[:] = factor.found[:] = 0
 
 
 @inline
 def _solve_row(
-    work: Workspace, factor: Factor, effort: Effort, correlations: Array, row: int, count: int
-) -> tuple[bool, int]:
+    work: Workspace,
+    factor: Factor,
+    effort: Effort,
+    correlations: Array,
+    row: int,
+    size: int,
+    count: int,
+) -> tuple[bool, int, int]:
     """The factor lists ``count`` atoms, of which the first ``size`` are in its root."""
-    size, atoms, none = variable(0), factor.atoms, work.code.dtype.type(0)
+    atoms, none = factor.atoms, work.code.dtype.type(0)
     for round_ in range(effort.max_rounds + 1):
         noise = effort.rounding * refresh(work, atoms, count, correlations, row)
+        if size and round_ == 0:  # The last row's atoms are likely to be this one's.
+            size = count = _newton(work, factor, size, count)
+            continue
         atom, other = step(work, variable(0), none, variable(0), none)
         violation, enough = _violation(work, atom, none), max(effort.tolerance, noise)
         if violation <= enough or not np.isfinite(noise):
-            return noise <= effort.max_noise, count
+            return noise <= effort.max_noise, size, count
         if round_ == effort.max_rounds:
             break
         stop = _SHRINK * violation if round_ else min(effort.handover, 0.5 * violation)
@@ -148,9 +164,9 @@ def _solve_row(
             if violation <= stop:
                 break
         if violation <= effort.tolerance and effort.handover <= effort.tolerance:
-            return True, count
+            return True, size, count
         size = count = _newton(work, factor, size, count)
-    return False, count
+    return False, size, count
 
 
 @inline

@@ -21,7 +21,7 @@ from sparsetone.tasks.similarity.tags import Tags
 _TEMPO_BINS = HIGHEST_BPM - LOWEST_BPM + 1
 _CODEBOOK_FRAMES = 50_000
 _MAX_TRACKS = 2000
-_PAIRS_AT_ONCE = 2048
+_PAIRS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True, eq=False)
