@@ -74,12 +74,12 @@ def measure(task: str, material: Material, recipe: Recipe) -> None:
             scoring.answer(model, material.corpus.subset(fold.test).analyse(model), fold, None)
             for model, fold in zip(models, folds, strict=True)
         ]
-        guesses = scoring.baselines() or {"mean": [mean_answer(scoring, fold) for fold in folds]}
+        guesses = scoring.baselines() or {"mean": [mean_answer(fold) for fold in folds]}
         for name, given in {"model": answers, **guesses}.items():
             scores = scoring.score(name, given).scores
             rows.append([label, name, *(str(scores[key]) for key in names)])
 
-    def mean_answer(scoring: EmotionScoring, fold: Fold) -> list[np.ndarray]:
+    def mean_answer(fold: Fold) -> list[np.ndarray]:
         mean = np.mean([material.examples[track].emotion for track in fold.train], axis=0)
         return [np.array([[0, *material.examples[track].emotion, *mean]]) for track in fold.test]
 

@@ -44,3 +44,12 @@ def check_count(name: str, value: object, most: float = math.inf) -> int:
         span = "1 or more" if most == math.inf else f"from 1 to {most:,}"
         raise InputError(f"{name} must be a whole number, {span}, not {value!r}")
     return int(value)
+
+
+def check_format(name: object, version: object, readable: int) -> None:
+    """Refuse a stored file whose format version is not the one that can be read."""
+    if version != readable:
+        raise InputError(
+            f"{name} has format version {version}, and this Sparsetone reads version "
+            f"{readable}: upgrade Sparsetone"
+        )

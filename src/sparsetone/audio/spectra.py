@@ -20,14 +20,7 @@ def magnitudes(
     return np.concatenate([np.abs(block[:, :-1]) for block in blocks])
 
 
-def band_powers(
-    samples: Array,
-    bank: Array,
-    *,
-    window_length: int,
-    hop_length: float,
-    fft_length: int | None = None,
-) -> Array:
+def band_powers(samples: Array, bank: Array, *, window_length: int, hop_length: float) -> Array:
     """The power in each band of a filter bank, for the frames of :func:`magnitudes`."""
     groups = []
     for bands in spans(bank.shape[1], 16):  # Neighbouring filters read only a few of the bins.
@@ -35,7 +28,7 @@ def band_powers(
         bins = slice(used[0], used[-1] + 1)
         groups.append((bins, bank[bins, bands].astype(np.float32)))
     powers = []
-    for block in _transforms(samples, window_length, hop_length, fft_length or window_length):
+    for block in _transforms(samples, window_length, hop_length, window_length):
         parts = np.square(block[:, : len(bank)].view(np.float32))
         squares = parts[:, ::2] + parts[:, 1::2]
         powers.append(np.hstack([squares[:, bins] @ filters for bins, filters in groups]))

@@ -58,7 +58,7 @@ def _value(row: Row, column: str) -> Any:
         return max((row.get("genre_probabilities") or {}).values(), default=None)
     if column == "tags" and row.get("tags"):
         strongest = sorted(row["tags"], key=row["tags"].get, reverse=True)
-        return " ".join(f"{name};" for name in strongest[:3])[:-1]
+        return "; ".join(strongest[:3])
     return row.get(column)
 
 

@@ -1,7 +1,5 @@
 """Printing an evaluation."""
 
-from dataclasses import asdict
-
 from sparsetone.cli.rows import Row, write_rows, write_table
 from sparsetone.evaluation.records import Evaluation, Result
 
@@ -38,11 +36,7 @@ def _row(evaluation: Evaluation, result: Result) -> Row:
         name: getattr(evaluation, name)
         for name in ("split", "seed", "n_tracks", "n_tested", "sources", "notes")
     }
-    details = {
-        name: value
-        for name, value in asdict(result).items()
-        if name in ("folds", "seconds", "settings")
-    }
+    details = {name: getattr(result, name) for name in ("folds", "seconds", "settings")}
     return (
         row
         | details

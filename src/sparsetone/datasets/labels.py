@@ -1,6 +1,7 @@
 """Label files: CSV tables, and MIREX's lists."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 from sparsetone.datasets.examples import Example, fold
@@ -66,12 +67,13 @@ def _read_table(table: Table, task: str) -> list[Example]:
             raise table.text.error(table.header_line, f"no column named {column!r}; found {found}")
 
     examples: dict[str, Example] = {}
+    locate = cache(table.text.locate)  # It asks the disk, and a timeline repeats its path.
     for row in table.rows(lambda name: name in _COLUMNS or name in tags):
         if not row["path"]:
             raise row.error("the path is empty")
         if row["path"].startswith("#") and not any(map(row.__getitem__, table.columns[1:])):
             continue
-        path = table.text.locate(row.cells["path"])
+        path = locate(row.cells["path"])
         example = examples.setdefault(path, Example(path))
         _set(row, example, "artist", row["artist"])
         _set(row, example, "split", _split(row) if "split" in table.columns else None)

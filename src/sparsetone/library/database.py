@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
-from sparsetone.errors import InputError
+from sparsetone.errors import InputError, check_format
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"SpTn")
@@ -64,11 +64,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
         raise InputError(f"{path} is not a Sparsetone library, or is damaged") from error
     if application != _APPLICATION_ID:
         raise InputError(f"{path} is not a Sparsetone library")
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this Sparsetone reads version "
-            f"{FORMAT_VERSION}: upgrade Sparsetone"
-        )
+    check_format(path, version, FORMAT_VERSION)
     with suppress(sqlite3.OperationalError):  # If another process is in the way, it switches.
         db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = NORMAL")

@@ -48,13 +48,13 @@ class Selection:
         artist = searchable(candidate.track.artist or "")
         if artist and self.per_artist is not None and self._artists[artist] >= self.per_artist:
             return False
-        if self.fold_duplicates and any(map(candidate.duplicates, self._rivals(candidate))):
+        if self.fold_duplicates and any(map(candidate.duplicates, self._rivals())):
             return False
         self._artists[artist] += 1
         self._taken.append(candidate)
         return True
 
-    def _rivals(self, candidate: Candidate) -> list[Candidate]:
+    def _rivals(self) -> list[Candidate]:
         """Copies rank close together, so a long list needs only its seeds and latest checked."""
         return self._taken if len(self._taken) <= 100 else self._taken[:20] + self._taken[-80:]
 

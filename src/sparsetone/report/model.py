@@ -152,7 +152,7 @@ def _learning_curve(model: Model, shown: list[Gallery]) -> Figure:
             g.name,
             np.arange(len(g.dictionary.history)) + 1,
             g.dictionary.history,
-            COLOURS[i % 7],
+            COLOURS[i % len(COLOURS)],
             ["solid", "dash"][i % 2],
         )
         for i, g in enumerate(shown)

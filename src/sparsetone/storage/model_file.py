@@ -8,7 +8,7 @@ from typing import Any
 import safetensors.numpy
 
 from sparsetone.arrays import Array
-from sparsetone.errors import InputError
+from sparsetone.errors import InputError, check_format
 from sparsetone.storage.records import digest
 
 FORMAT_VERSION = 1
@@ -30,11 +30,7 @@ def from_bytes(content: bytes, name: str) -> tuple[dict[str, Any], dict[str, Arr
         length = int.from_bytes(content[:8], "little")
         header = json.loads(json.loads(content[8 : 8 + length])["__metadata__"]["sparsetone"])
         version, checksum = header.pop("format_version"), header.pop("checksum")
-        if version != FORMAT_VERSION:
-            raise InputError(
-                f"{name} has format version {version}, and this Sparsetone reads version "
-                f"{FORMAT_VERSION}: upgrade Sparsetone"
-            )
+        check_format(name, version, FORMAT_VERSION)
         arrays = safetensors.numpy.load(content)
     except InputError:
         raise

@@ -52,11 +52,16 @@ def analyse_all(
         yield analysis
 
 
+def anchored(track: Track) -> Track:
+    """The same track, whatever the working directory of the process that reads it."""
+    return track if isinstance(track, tuple) else Path(track).absolute()
+
+
 def over_tracks(
     work: Callable[[Track], Value], tracks: Sequence[Track], workers: Workers, label: str
 ) -> Iterator[Outcome[Value]]:
     """Run work over tracks. A batch that needs a decoder gets processes, which may crash alone."""
-    placed = [track if isinstance(track, tuple) else Path(track).absolute() for track in tracks]
+    placed = [anchored(track) for track in tracks]
     isolate = len(placed) > 1 and any(isinstance(track, Path) for track in placed)
     return workers.run(work, placed, label, isolate=isolate, patience=patience)
 

@@ -14,7 +14,7 @@ from sparsetone.audio.container import open_audio
 from sparsetone.audio.recording import Recording, Track
 from sparsetone.audio.signature import SAME_RECORDING, signature
 from sparsetone.storage.cache import FeatureCache
-from sparsetone.tasks.analysis import over_tracks
+from sparsetone.tasks.analysis import anchored, over_tracks
 from sparsetone.tasks.model import Analysis, Clip, Features, FrontEnd, Model, Value
 from sparsetone.threads import Threads
 from sparsetone.workers import Workers
@@ -56,7 +56,7 @@ class Corpus:
     def clips(self, index: int, front_end: FrontEnd) -> list[Clip]:
         """A track's segments, as one front end gives them."""
         entry = self.entries[index]
-        stored = self.cache.get(f"{entry.key}-{front_end.key}")
+        stored = self.cache.get(_features_key(entry.key, front_end))
         stored = stored or _extract(Recording(entry.track, whole=entry.whole), [front_end])[0]
         clips = [Clip(start, seconds, {}) for start, seconds in stored.pop("times").tolist()]
         for name, array in stored.items():
@@ -143,9 +143,7 @@ def gather(
         if outcome.value is None:
             failures[outcome.index] = str(outcome.error)
         else:
-            track = tracks[outcome.index]
-            placed = track if isinstance(track, tuple) else Path(track).absolute()
-            entries[outcome.index] = Entry(placed, whole, *outcome.value)
+            entries[outcome.index] = Entry(anchored(tracks[outcome.index]), whole, *outcome.value)
         if done % _TRIM_EVERY == 0 or done == len(tracks):
             cache.trim()
     corpus = Corpus([entries[index] for index in sorted(entries)], cache, workers)
@@ -156,13 +154,15 @@ def _prepare(
     cache: FeatureCache, front_ends: list[FrontEnd], whole: bool, track: Track
 ) -> tuple[str, Array, str | None]:
     key = _content_key(track, whole)
-    missing = [front_end for front_end in front_ends if not cache.touch(f"{key}-{front_end.key}")]
+    missing = [
+        front_end for front_end in front_ends if not cache.touch(_features_key(key, front_end))
+    ]
     summary = cache.get(key) if cache.touch(key) else None
     if missing or summary is None:
         recording = Recording(track, whole=whole)
         signatures, *features = _extract(recording, [_Signature(), *missing])
         for front_end, arrays in zip(missing, features, strict=True):
-            cache.put(f"{key}-{front_end.key}", arrays)
+            cache.put(_features_key(key, front_end), arrays)
         note = np.frombuffer((recording.note or "").encode(), np.uint8)
         summary = {"signature": signatures["0/wave"], "note": note}
         cache.put(key, summary)
@@ -178,6 +178,10 @@ def _extract(recording: Recording, front_ends: list[FrontEnd]) -> list[Features]
             for name, array in front_end(segment.samples).items():
                 arrays[f"{number}/{name}"] = np.ascontiguousarray(array)
     return [{**arrays, "times": np.array(times)} for arrays in results]
+
+
+def _features_key(content_key: str, front_end: FrontEnd) -> str:
+    return f"{content_key}-{front_end.key}"
 
 
 def _content_key(track: Track, whole: bool) -> str:

@@ -11,6 +11,7 @@ from sparsetone.audio.recording import Track
 from sparsetone.errors import InputError
 from sparsetone.tasks.analysis import as_tracks
 from sparsetone.tasks.estimator import TaskEstimator, one_each
+from sparsetone.tasks.model import BLOCK_SECONDS
 
 
 class EmotionRegressor(MultiOutputMixin, RegressorMixin, TaskEstimator):  # type: ignore[misc]
@@ -43,7 +44,9 @@ class EmotionRegressor(MultiOutputMixin, RegressorMixin, TaskEstimator):  # type
                 example.emotion = values[0], values[1]
             else:
                 times = (
-                    values[:, 0] if values.shape[1] == 3 else 0.5 * np.arange(1, len(values) + 1)
+                    values[:, 0]
+                    if values.shape[1] == 3
+                    else BLOCK_SECONDS * np.arange(1, len(values) + 1)
                 )
                 example.timeline = {
                     time: (row[-2], row[-1]) for time, row in zip(times, values, strict=True)
