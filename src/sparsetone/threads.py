@@ -39,45 +39,70 @@ def _cores() -> int:
 
 
 @functools.cache
-def _blas_libraries(scipy_loaded: bool) -> Any:
+def _blas_libraries(scipy_loaded: bool) -> list[Any]:
     """Finding them takes milliseconds, so it is repeated only once SciPy has brought its own."""
-    return ThreadpoolController().select(user_api="blas")
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-class _BlasLimit:
-    """The process-wide BLAS limit: the first caller in sets it and the last one out lifts it."""
+def _is_per_thread(library: Any) -> bool:
+    """Whether each thread has a limit of its own, and does not share the process's."""
+    return library.internal_api == "mkl" or getattr(library, "threading_layer", "") == "openmp"
+
+
+def _set_limit(library: Any, count: int) -> None:
+    """threadpoolctl would keep OpenBLAS for the thread that set its limit, and ignore the rest."""
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(count)
+    release(force=True)
+
+
+class _SharedLimit:
+    """The process-wide limits: the first caller in sets them and the last one out lifts them."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.holders = 0
-        self.limits = ExitStack()
+        self.before: dict[str, tuple[Any, int]] = {}
+
+    def hold(self, libraries: list[Any]) -> None:
+        with self.lock:
+            self.holders += 1
+            for library in libraries:
+                if library.filepath not in self.before:
+                    self.before[library.filepath] = library, library.num_threads
+                    _set_limit(library, 1)
+
+    def release(self) -> None:
+        with self.lock:
+            self.holders -= 1
+            while self.before and not self.holders:
+                _set_limit(*self.before.popitem()[1])
 
     def after_fork(self) -> None:
         """A child has none of its parent's other threads, so it must not wait for them."""
         self.lock = threading.Lock()
 
 
-_limit = _BlasLimit()
+_shared = _SharedLimit()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_limit.after_fork)
+    os.register_at_fork(after_in_child=_shared.after_fork)
 
 
 @contextmanager
 def single_blas_thread() -> Iterator[None]:
-    """Hold BLAS to one thread, and restore the caller's setting afterwards."""
-    with _limit.lock:
-        if not _limit.holders:
-            _limit.limits.enter_context(
-                _blas_libraries("scipy.linalg" in sys.modules).limit(limits=1)
-            )
-        _limit.holders += 1
+    """Hold this thread's BLAS to one thread, and restore the caller's setting afterwards."""
+    libraries = _blas_libraries("scipy.linalg" in sys.modules)
+    own = [(library, library.num_threads) for library in libraries if _is_per_thread(library)]
+    _shared.hold([library for library in libraries if not _is_per_thread(library)])
     try:
+        for library, _ in own:
+            library.set_num_threads(1)
         yield
     finally:
-        with _limit.lock:
-            _limit.holders -= 1
-            if not _limit.holders:
-                _limit.limits.close()
+        for library, count in own:
+            library.set_num_threads(count)
+        _shared.release()
 
 
 class Threads:
@@ -103,7 +128,7 @@ class Threads:
             return
         running: deque[Future[Result]] = deque()
         for item in items:
-            running.append(self._pool.submit(work, item))
+            running.append(self._pool.submit(single_blas_thread()(work), item))
             if len(running) > 2 * self.count:
                 yield running.popleft().result()
         while running:

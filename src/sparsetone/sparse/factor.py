@@ -16,17 +16,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sparsetone.arrays import Array
-from sparsetone.sparse.simd import (
-    aligned,
-    inline,
-    lanes,
-    load,
-    padded,
-    splat,
-    squared_norm,
-    store,
-    totals,
-)
+from sparsetone.sparse.compiling import inline
+from sparsetone.sparse.simd import aligned, lanes, load, padded, splat, squared_norm, store, totals
 
 
 class Factor(NamedTuple):

@@ -20,20 +20,18 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.sparse import factor as inverse
+from sparsetone.sparse.compiling import inline, kernel, variable
 from sparsetone.sparse.factor import Factor
 from sparsetone.sparse.rows import subtract_rows
 from sparsetone.sparse.simd import (
     aligned,
-    inline,
     keep_largest,
-    kernel,
     lanes,
     largest_indices,
     load,
     maximum,
     splat,
     store,
-    variable,
 )
 
 _SHRINK = 0.15  # Descent hands over once it has cut the round's violation to this share.

@@ -2,9 +2,9 @@
 
 from sparsetone.arrays import Array
 from sparsetone.sparse import factor as inverse
+from sparsetone.sparse.compiling import kernel, variable
 from sparsetone.sparse.factor import Factor
 from sparsetone.sparse.lasso import Workspace, refresh
-from sparsetone.sparse.simd import kernel, variable
 
 _NEGLIGIBLE = 1e-12
 

@@ -1,7 +1,8 @@
 """A sparse vector times a matrix. At these sizes a call into BLAS costs more than the sums."""
 
 from sparsetone.arrays import Array
-from sparsetone.sparse.simd import inline, lanes, load, splat, store
+from sparsetone.sparse.compiling import inline
+from sparsetone.sparse.simd import lanes, load, splat, store
 
 
 @inline

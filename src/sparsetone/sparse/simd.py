@@ -8,65 +8,24 @@ Nothing here checks bounds. Arrays come from :func:`aligned`, with rows :func:`p
 whole vectors, and positions count elements from the start of the array's memory.
 """
 
-import logging
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, event, types
+from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike
 
 from sparsetone.arrays import Array
+from sparsetone.sparse.compiling import inline
 
 VECTOR_BYTES = 64
 INDEX_BITS = 14
 """How many low bits of a float :func:`keep_largest` gives up to hold an index."""
-
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-
-variable = cast(Callable[[int], int], np.intp)
-"""Hides an integer constant from Numba, which would compile each callee again just for it."""
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def kernel(function: Function) -> Function:
-    """Compile on first use and cache on disk. A kernel allocates nothing and holds no GIL."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # Neither the package's folder nor the user's can be written to.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the pause when a kernel is not in the cache."""
-
-    given = False
-
-    def on_start(self, happening: Any) -> None:
-        if not self.given and happening.data["dispatcher"].py_func.__module__.startswith(
-            "sparsetone"
-        ):
-            self.given = True
-            logging.getLogger("sparsetone").warning("Compiling kernels; this happens only once.")
-
-    def on_end(self, happening: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
-
-
-def inline(function: Function) -> Function:
-    """A part of a kernel. Inlined, since passing a workspace costs as much as a short loop."""
-    return cast(
-        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    )
 
 
 def padded(length: int, dtype: DTypeLike) -> int:

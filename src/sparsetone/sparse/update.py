@@ -3,8 +3,9 @@
 import numpy as np
 
 from sparsetone.arrays import Array, spans
+from sparsetone.sparse.compiling import kernel
 from sparsetone.sparse.rows import subtract_rows
-from sparsetone.sparse.simd import aligned, kernel, lanes, load, padded, splat, squared_norm, store
+from sparsetone.sparse.simd import aligned, lanes, load, padded, splat, squared_norm, store
 
 _BLOCK_ATOMS = 64
 

@@ -1,7 +1,7 @@
 """Summing sparse codes into blocks of time."""
 
 from sparsetone.arrays import Array
-from sparsetone.sparse.simd import kernel
+from sparsetone.sparse.compiling import kernel
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.sparse.simd import kernel
+from sparsetone.sparse.compiling import kernel
 
 N_MEASURES = 5
 _BLOCK_TRACKS = 256
