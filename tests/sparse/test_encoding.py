@@ -178,6 +178,10 @@ def test_layout_and_type_change_nothing(tmp_path):
         ({"l2": -1}, "l2"),
         ({"solver": "lars"}, "solver"),
         ({"solver": "omp"}, "n_nonzero"),
+        ({"solver": "omp", "n_nonzero": 1, "tol": 0.1}, "tol does not apply"),
+        ({"solver": "omp", "n_nonzero": 1, "max_iter": 3}, "max_iter does not apply"),
+        ({"solver": "omp", "n_nonzero": 1, "alpha": 0.5}, "alpha does not apply"),
+        ({"X": np.ma.masked_equal([[1, 0]], 0)}, "X has masked"),
         ({"n_jobs": 0}, "n_jobs"),
     ],
 )

@@ -163,3 +163,22 @@ def test_coupled_dictionaries_learn_a_map_and_keep_their_best_round(refit):
     error = np.square(model.predict(X[:1000]) - Y[:1000]).mean()
     assert error == pytest.approx(model.history_.min(), rel=1e-3)
     assert refit or (row_norms(model.target_components_) < 1 + 1e-9).all()
+
+
+def test_parameters_set_between_partial_fits_take_effect():
+    X = planted()[0]
+
+    def learned(**changes):
+        model = st.OnlineDictionary(24, 0.1, random_state=0).partial_fit(X[:512])
+        return model.set_params(**changes).partial_fit(X[512:1024])
+
+    # With so large an alpha every code is zero, and the objective is the rows' energy.
+    assert learned(alpha=99).history_[1] == pytest.approx(np.mean(row_norms(X[512:1024]) ** 2) / 2)
+    assert learned(positive_atoms=True).components_.min() >= 0 > learned().components_.min()
+    with pytest.raises(ValueError, match="n_components cannot change"):
+        learned(n_components=30)
+
+
+def test_masked_rows_are_refused():
+    with pytest.raises(ValueError, match="X has masked"):
+        st.OnlineDictionary(4).fit(np.ma.masked_greater(planted()[0], 1))

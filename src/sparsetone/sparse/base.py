@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sparsetone.arrays import Array, spans
 from sparsetone.errors import check_count, check_number
 from sparsetone.sparse.coder import MAX_ATOMS, Lasso
-from sparsetone.sparse.encoding import encode, float_type
+from sparsetone.sparse.encoding import encode, float_type, refuse_masked
 from sparsetone.sparse.learner import Schedule
 
 Seed = int | np.random.RandomState | np.random.Generator | None
@@ -31,7 +31,7 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def transform(self, X: ArrayLike) -> Array:
         """Code ``X`` with the lasso that the dictionary was learned for. No labels are used."""
         check_is_fitted(self)
-        return self._encode(validate_data(self, X, reset=False))
+        return self._encode(self._validate(X, reset=False))
 
     def inverse_transform(self, codes: ArrayLike) -> Array:
         """Rebuild rows from their codes."""
@@ -48,6 +48,11 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def _n_features_out(self) -> int:
         return len(self.components_)
 
+    def _validate(self, X: ArrayLike, *y: ArrayLike, **options: bool) -> Any:
+        for name, values in zip("Xy", (X, *y), strict=False):
+            refuse_masked(name, values)
+        return validate_data(self, X, *y, **options)
+
     def _encode(self, rows: Array) -> Array:
         lasso = self._lasso()
         return encode(
@@ -61,7 +66,7 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
 
     def _read_out(self, X: ArrayLike, weights: Array) -> Array:
         """``transform(X) @ weights``, without ever holding all the codes."""
-        rows = validate_data(self, X, reset=False)
+        rows = self._validate(X, reset=False)
         return np.vstack([self._encode(rows[span]) @ weights for span in spans(len(rows), 1 << 14)])
 
     def _lasso(self) -> Lasso:

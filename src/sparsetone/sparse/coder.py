@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from sparsetone.arrays import Array
 from sparsetone.sparse.factor import Factor, make_factor
 from sparsetone.sparse.lasso import Effort, Workspace, make_workspace, solve_rows
+from sparsetone.sparse.least_distance import solve_least_distance
 from sparsetone.sparse.omp import pursue_rows
 from sparsetone.sparse.ordering import alike_together
 from sparsetone.sparse.simd import INDEX_BITS, aligned, padded
@@ -81,13 +82,8 @@ class Coder:
         correlations = self._correlate(rows if order is None else rows.take(order, axis=0))
         order = np.empty(0, np.intp) if order is None else order
         solve_rows(*self._scratch(), self._effort, correlations, self.scales, warm, order, *found)
-        if self.dtype == np.float32 and not found.solved.all():
-            hard = np.flatnonzero(~found.solved)
-            start = np.where(np.isfinite(codes[hard]), codes[hard], 0).astype(np.float64)
-            for whole, part in zip(
-                found, self._precise.solve(rows[hard], start, warm=True), strict=True
-            ):
-                whole[hard] = part
+        if not found.solved.all():
+            (self._go_on_in_float64 if self.dtype == np.float32 else self._rescue)(rows, found)
         return found
 
     def pursue(self, rows: Array, n_nonzero: int) -> Array:
@@ -96,6 +92,22 @@ class Coder:
         limit = min(n_nonzero, *self.atoms.shape)
         pursue_rows(*self._scratch(), limit, self._correlate(rows), self.scales, codes)
         return codes
+
+    def _go_on_in_float64(self, rows: Array, found: Solution) -> None:
+        hard = np.flatnonzero(~found.solved)
+        start = np.where(np.isnan(found.gains[hard, None]), 0, found.codes[hard])
+        precise = self._precise.solve(rows[hard], start.astype(np.float64), warm=True)
+        for whole, part in zip(found, precise, strict=True):
+            whole[hard] = part
+
+    def _rescue(self, rows: Array, found: Solution) -> None:
+        """Solve without the Gram matrix, unless a row merely ran into the caller's ``max_iter``."""
+        lasso, codes = self.lasso, found.codes[:, : len(self.atoms)]
+        for row in np.flatnonzero(np.isnan(found.gains) if lasso.max_iter else ~found.solved):
+            codes[row], found.gains[row] = solve_least_distance(
+                rows[row], self.atoms, codes[row], lasso.alpha, lasso.l2, lasso.positive
+            )
+            found.solved[row] = True
 
     @cached_property
     def _precise(self) -> "Coder":
@@ -131,6 +143,7 @@ class Coder:
             handover=_HANDOVER * penalty,
             rounding=2.0**-23 if single else 2.0**-48,
             max_noise=4 * tol * penalty if single else float(np.finfo(np.float64).max),
+            max_growth=300.0 if single else 3000.0,
             max_steps=steps,
             max_rounds=lasso.max_iter or rounds,
         )

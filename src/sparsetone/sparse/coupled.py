@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
 from sparsetone.errors import check_count, check_number
@@ -68,7 +68,7 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn both dictionaries. ``y`` has one or two dimensions."""
-        given_x, given_y = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        given_x, given_y = self._validate(X, y, multi_output=True, y_numeric=True)
         rounds, ridge = check_count("max_iter", self.max_iter), check_number("ridge", self.ridge)
         # The atoms are often nearly parallel, which float32 would not resolve.
         inputs = np.asarray(given_x, np.float64)

@@ -21,7 +21,7 @@ Solver = Literal["auto", "exact", "omp"]
 def encode(
     X: ArrayLike,
     dictionary: ArrayLike,
-    alpha: float = 1.0,
+    alpha: float | None = None,
     *,
     l2: float = 0.0,
     positive: bool = False,
@@ -43,7 +43,7 @@ def encode(
     dictionary : shape (n_atoms, n_features)
         Up to 16,384 atoms, of any length.
     alpha, l2 : float
-        The weights of the lasso and elastic-net terms.
+        The weights of the lasso and elastic-net terms, by default 1 and 0.
     positive : bool
         Allow no negative codes.
     solver : "auto", "exact" or "omp"
@@ -82,7 +82,7 @@ def encode(
     dense = np.zeros((0 if sparse else len(rows), len(atoms)), dtype)
 
     def encode_chunk(span: slice) -> tuple[Any, int]:
-        chunk = np.ascontiguousarray(rows[span], working)
+        chunk = np.ascontiguousarray(rows[span], dtype)
         _check_finite("X", chunk)
         in_place = not sparse and working == dtype
         codes = dense[span] if in_place else np.zeros((len(chunk), len(atoms)), working)
@@ -123,7 +123,14 @@ def chunk_rows(n_rows: int, n_atoms: int, n_features: int) -> int:
     return max(1, -(-n_rows // (count + count % 2 if count > 1 else 1)))
 
 
+def refuse_masked(name: str, values: object) -> None:
+    """NumPy drops a mask without a word, and the values under it would then be used."""
+    if isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
+        raise InputError(f"{name} has masked entries: fill them first, as with {name}.filled(0)")
+
+
 def _as_matrix(name: str, values: ArrayLike) -> Array:
+    refuse_masked(name, values)
     matrix = np.asarray(values)
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
         raise InputError(
@@ -149,7 +156,7 @@ def _check_finite(name: str, values: Array) -> None:
 
 
 def _check_problem(
-    alpha: float,
+    alpha: float | None,
     l2: float,
     positive: bool,
     solver: str,
@@ -161,13 +168,20 @@ def _check_problem(
         raise InputError(f"solver must be 'auto', 'exact' or 'omp', not {solver!r}")
     if solver == "omp":
         check_count("n_nonzero", n_nonzero)
-        if l2 or positive:
-            raise InputError("l2 and positive do not apply to solver='omp'")
+        given = {
+            "alpha": bool(alpha),
+            "l2": bool(l2),
+            "positive": positive,
+            "tol": tol is not None,
+            "max_iter": max_iter is not None,
+        }
+        for name in filter(given.get, given):
+            raise InputError(f"{name} does not apply to solver='omp', which stops at n_nonzero")
     elif n_nonzero is not None:
         raise InputError("n_nonzero applies only to solver='omp'")
     exact = solver == "exact"
     return Lasso(
-        alpha=check_number("alpha", alpha),
+        alpha=check_number("alpha", 1.0 if alpha is None else alpha),
         l2=check_number("l2", l2),
         positive=bool(positive),
         tol=check_number("tol", tol) if tol is not None else 0.0 if exact else None,

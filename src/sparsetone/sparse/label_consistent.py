@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
 from sparsetone.errors import check_number
@@ -79,7 +79,7 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the dictionary and the classifier."""
-        rows, labels = validate_data(self, X, y)
+        rows, labels = self._validate(X, y)
         check_classification_targets(labels)
         self._check_supervision()
         classifier_weight = check_number("classifier_weight", self.classifier_weight)
@@ -121,7 +121,7 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
 
     def activation_profiles(self, X: ArrayLike, y: ArrayLike) -> Profiles:
         """How much each class of some rows uses each atom (thesis Figure 9)."""
-        return Profiles.of(self.transform(X), np.asarray(y), self.atom_classes_)
+        return Profiles.of(np.asarray(self.transform(X)), np.asarray(y), self.atom_classes_)
 
     def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)

@@ -60,6 +60,7 @@ class Effort(NamedTuple):
     handover: float  # The violation that the first descent aims for, at the least
     rounding: float  # The violation that rounding can cause, for each unit of a residual's terms
     max_noise: float  # With more rounding than this, a row needs a wider float type
+    max_growth: float  # So it does if its codes are this many times larger than what they explain
     max_steps: int  # Of descent, in each round
     max_rounds: int
 
@@ -92,8 +93,9 @@ def solve_rows(
 ) -> None:
     """Write each row's codes, times ``scales``, into ``codes``: zeros, or the start if ``warm``.
 
-    ``gains`` gets how far each row's objective is below that of a zero code. If ``order`` is not
-    empty, it gives the place of each row's results, and each row starts from the one before.
+    ``gains`` gets how far each row's objective is below that of a zero code, or NaN if rounding
+    hides that. If ``order`` is not empty, it gives the place of each row's results, and each row
+    starts from the one before.
     """
     atoms, follow = factor.atoms, len(order) > 0
     size = count = variable(0)
@@ -105,12 +107,16 @@ def solve_rows(
                 count = _enlist(work, atoms, count, atom)
                 codes[row, atom] = 0
         done, size, count = _solve_row(work, factor, effort, correlations, row, size, count)
-        gain = 0.0
+        gain = norm = 0.0
         for atom in atoms[:count]:
             code = work.code[atom]
             gain += code * (0.5 * (correlations[row, atom] + work.residual[atom]))
             gain -= abs(code) * work.ceiling[atom]
+            norm += abs(code)
             codes[place, atom] = code * scales[atom]
+        # Rounding grows with the codes, until huge ones would seem optimal whatever they are.
+        if not norm * norm <= 2 * gain * effort.max_growth**2 < np.inf:
+            done, gain = False, np.nan
         gains[place], solved[place] = gain, done
         # A fresh factor now and then keeps the rounding of its updates from adding up.
         if not (follow and done and row % 256 and row + 1 < len(codes)):

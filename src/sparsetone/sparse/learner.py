@@ -65,9 +65,7 @@ class Learner:
         positive_atoms: bool = False,
         atom_groups: Array | None = None,
     ) -> None:
-        self.lasso = replace(lasso, tol=_LOOSE_TOL)
-        self.forgetting = forgetting
-        self.positive_atoms = positive_atoms
+        self.configure(lasso, forgetting, positive_atoms)
         self.atom_groups = atom_groups
         self.history: list[float] = []
         self._n_features = atoms.shape[1]
@@ -76,6 +74,12 @@ class Learner:
         self._steps = 0
         self._idle_rows = np.zeros(len(atoms), np.int64)
         self._fresh = np.empty(0, np.intp)
+
+    def configure(self, lasso: Lasso, forgetting: float, positive_atoms: bool) -> None:
+        """Set what later batches are learned with."""
+        self.lasso = replace(lasso, tol=_LOOSE_TOL)
+        self.forgetting = forgetting
+        self.positive_atoms = positive_atoms
 
     @property
     def atoms(self) -> Array:

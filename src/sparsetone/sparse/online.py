@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
 from sparsetone.arrays import Array, spans
 from sparsetone.errors import InputError, check_number
@@ -73,25 +72,31 @@ class OnlineDictionary(DictionaryEstimator):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from random batches of ``X``, which may be memory-mapped."""
-        rows, rng = validate_data(self, X), self._generator()
+        rows, rng = self._validate(X), self._generator()
         batches = self._schedule().batches(len(rows), rng)
         self._learner = self._start(rows, rng)
         self._learner.learn(rows.__getitem__, batches, self.n_jobs)
         return self._publish()
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn from each row of ``X`` once, in order, going on from earlier calls."""
+        """Learn from each row of ``X`` once, in order, going on from earlier calls.
+
+        Parameters that were set in between take effect, but the number of atoms is fixed.
+        """
         started = hasattr(self, "_learner")
-        rows = validate_data(self, X, reset=not started)
+        rows = self._validate(X, reset=not started)
         cuts = spans(len(rows), self._schedule().batch_size)
         if not started:
             self._learner = self._start(rows, self._generator())
+        elif self.n_components not in (None, len(self.components_)):
+            raise InputError("n_components cannot change between calls of partial_fit")
+        self._learner.configure(self._lasso(), self._forgetting(), self.positive_atoms)
         self._learner.learn(rows.__getitem__, (np.r_[cut] for cut in cuts), self.n_jobs)
         return self._publish()
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The mean objective on ``X``, negated so that higher is better."""
-        rows, total = validate_data(self, X, reset=False), 0.0
+        rows, total = self._validate(X, reset=False), 0.0
         for span in spans(len(rows), 1 << 14):
             codes = self._encode(rows[span]).astype(np.float64)
             total += 0.5 * np.square(rows[span] - codes @ self.components_).sum()
@@ -112,8 +117,10 @@ class OnlineDictionary(DictionaryEstimator):
             shape = self._atom_count(len(atoms)), rows.shape[1]
             if atoms.shape != shape:
                 raise InputError(f"init must have shape {shape}, not {atoms.shape}")
-        forgetting = check_number("forgetting", self.forgetting)
-        return Learner(atoms, self._lasso(), forgetting, positive_atoms=self.positive_atoms)
+        return Learner(atoms, self._lasso(), self._forgetting(), positive_atoms=self.positive_atoms)
+
+    def _forgetting(self) -> float:
+        return check_number("forgetting", self.forgetting)
 
     def _publish(self) -> Self:
         self.components_ = self._learner.atoms

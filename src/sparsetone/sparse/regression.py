@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
 from sparsetone.sparse.base import Seed
@@ -72,7 +72,7 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the dictionary and the read-out. ``y`` has one or two dimensions."""
-        rows, given = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        rows, given = self._validate(X, y, multi_output=True, y_numeric=True)
         self._check_supervision()
         rows, rng, schedule = self._floats(rows), self._generator(), self._schedule()
         targets = np.asarray(given, np.float64).reshape(len(rows), -1)

@@ -158,7 +158,7 @@ class SparseCoding(Method):
         self, blocks: _Blocks, settings: dict[str, Any], data: Training
     ) -> tuple[Dictionary, dict[str, Linear]]:
         estimator = self._estimator(settings).set_params(random_state=data.rng, n_jobs=data.n_jobs)
-        codes = estimator.fit_transform(blocks.rows, blocks.targets)
+        codes = np.asarray(estimator.fit_transform(blocks.rows, blocks.targets))
         readouts = {
             "refit": fit_ridge(codes, blocks.targets, blocks.groups, data.rng, data.n_jobs).linear
         }

@@ -208,7 +208,7 @@ class TwoLayer(SparseCoding):
             self.second_components, self.second_alpha, label_share=self.label_share, readout="joint"
         )
         rows = unit_rows(rows)
-        return self._fit(estimator, rows, labels, data), estimator.transform(rows)
+        return self._fit(estimator, rows, labels, data), np.asarray(estimator.transform(rows))
 
 
 def _fit_svm(rows: Array, labels: Array, n_classes: int, C: float, n_jobs: int | None) -> Linear:
