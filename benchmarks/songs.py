@@ -80,7 +80,8 @@ def make_library(path, songs, count, files=None):
                 if files:
                     file.parent.mkdir(parents=True, exist_ok=True)
                     file.touch()
-                stamp = Stamp(str(file), 0, file.stat().st_mtime_ns if files else 0)
-                tags = {"artist": f"Artist {number // 20}", "title": f"Track {number}"}
-                store.put_file(stamp, store.put_audio(f"{number:032x}", found, goal), tags)
+                stamp = Stamp.of(str(file)) if files else Stamp(str(file), 0, 0, 0)
+                audio = store.put_audio(f"{number:032x}", found, goal, whole=False)
+                names = f"Artist {number // 20}", None, f"Track {number}"
+                store.put_file(replace(stamp, real=stamp.path), audio, names)
     return path

@@ -6,10 +6,14 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 import pytest
 
 from sparsetone import Library
+from sparsetone.storage.cache import FeatureCache
+from sparsetone.workers import Workers, in_order
 
 distributed = pytest.importorskip("distributed")
 
@@ -38,11 +42,12 @@ def cluster(tmp_path_factory):
                 break
             time.sleep(0.1)
         address = json.loads((folder / "scheduler.json").read_text())["address"]
+        start_worker = partial(start, "worker", address, "--nthreads", "1", "--no-nanny")
         for _ in range(2):
-            start("worker", address, "--nthreads", "1", "--no-nanny")
+            start_worker()
         with distributed.Client(address) as client:
             client.wait_for_workers(2, timeout=60)
-        yield address, processes[1:]
+        yield address, processes[1:], start_worker
     finally:
         for process in processes:
             process.kill()
@@ -58,17 +63,45 @@ def test_evaluation_is_the_same_as_a_local_one(cluster, labels, run):
     ]
 
 
-def test_a_scan_is_the_same_as_a_local_one_though_a_worker_is_lost(cluster, music, tmp_path):
-    address, workers = cluster
+def test_an_item_is_timed_from_its_start_and_a_hang_costs_no_worker(cluster):
+    with distributed.Client(cluster[0]) as client:
+        busy = client.map(time.sleep, [3, 3], pure=False)
+        outcomes = Workers(scheduler=cluster[0]).run(
+            time.sleep, [0, 600, 0], "", timeout=lambda _: 1
+        )
+        assert [bool(outcome.error) for outcome in in_order(outcomes)] == [False, True, False]
+        both = [client.submit(abs, -1, workers=name, pure=False) for name in client.nthreads()]
+        assert [future.result(30) for future in [*busy, *both]] == [None, None, 1, 1]
+
+
+def test_features_come_back_from_workers_with_caches_of_their_own(
+    cluster, labels, run, tmp_path, monkeypatch
+):
+    # A relative folder is another one on the workers, which run elsewhere.
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(FeatureCache, "default", lambda: FeatureCache(Path("own"), 1e9))
+    decoded, get = [], FeatureCache.get
+    monkeypatch.setattr(FeatureCache, "get", lambda *given: get(*given) or decoded.append(given))
+    ran = run("train", "genre", labels, "--method", "mfcc", "-o", "m", "--scheduler", cluster[0])
+    assert (ran.status, decoded) == (0, [])
+
+
+def test_a_scan_is_the_same_as_a_local_one_though_every_worker_is_lost(cluster, music, tmp_path):
+    address, workers, start_worker = cluster
     shutil.rmtree(music / "folk")
 
     @contextmanager
-    def kill_a_worker_midway(label, total):
+    def kill_workers_midway(label, total):
         done = iter(range(total))
-        yield lambda: next(done) == 3 and workers[0].kill()
+        yield lambda: next(done) == 3 and replace_every_worker()
+
+    def replace_every_worker():
+        for worker in workers:
+            worker.kill()
+        start_worker()
 
     with Library(tmp_path / "remote.db") as remote, Library(tmp_path / "local.db") as local:
-        report = remote.scan(music, scheduler=address, progress=kill_a_worker_midway)
+        report = remote.scan(music, scheduler=address, progress=kill_workers_midway)
         local.scan(music)
         assert workers[0].poll() is not None
         assert (report.analysed, report.failures) == (24, {})

@@ -23,7 +23,7 @@ def test_a_crash_a_hang_and_an_error_each_fail_one_item(n_jobs):
 
     items = ["a", "crash", "b", "hang", "bad", "c"]
     outcomes = Workers(n_jobs).run(
-        work, items, "", patience=lambda item: 1 if item == "hang" else 60
+        work, items, "", timeout=lambda item: 1 if item == "hang" else 60
     )
     found = [outcome.value or outcome.error for outcome in in_order(outcomes)]
     assert [found[i] for i in (0, 2, 4, 5)] == ["A", "B", "no good", "C"]
@@ -52,3 +52,58 @@ print(len(sparsetone.load("starter:genre").set_params(n_jobs=2).predict({paths[:
     (tmp_path / "script.py").write_text(code)
     command = [tmp_path / "script.py"] if as_script else ["-c", code]
     assert subprocess.check_output([sys.executable, *command], text=True, timeout=120) == "3\n"
+
+
+def test_predicting_works_inside_a_pool_and_with_no_programs_on_the_path(paths):
+    code = f"""
+import multiprocessing, sparsetone
+with multiprocessing.get_context("spawn").Pool(1) as pool:
+    print(len(pool.apply(sparsetone.load("starter:genre").predict, [{paths[:2]!r}])))
+"""
+    command, bare = [sys.executable, "-c", code], os.environ | {"PATH": ""}
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=120, env=bare)
+    assert (ran.stdout, "Traceback" in ran.stderr) == ("2\n", False)
+
+
+@pytest.mark.parametrize("isolate", [True, False])
+def test_a_bug_shows_its_traceback_on_request(isolate, monkeypatch, caplog):
+    def faulty_work(item):
+        return {}[item]
+
+    def attempt():
+        [outcome] = Workers(1).run(faulty_work, ["key"], "", isolate=isolate)
+        return outcome.error, "in faulty_work" in caplog.text
+
+    assert attempt() == ("KeyError: 'key'", False)
+    monkeypatch.setenv("SPARSETONE_TRACEBACK", "1")
+    assert attempt() == ("KeyError: 'key'", True)
+
+
+def test_workers_get_one_thread_of_any_blas_and_may_print():
+    def work(name):
+        return print("noise") or os.environ[name]
+
+    names = ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"]
+    assert [outcome.value for outcome in Workers(1).run(work, names, "")] == ["1"] * 3
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("delay", [0.03, 0.15, 1])
+def test_a_stopped_parent_leaves_no_worker_and_no_traceback(stop, delay):
+    code = """
+import signal, time
+from sparsetone.workers import Workers
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    print(flush=True)
+    list(Workers(2).run(time.sleep, [600] * 4, ""))
+except KeyboardInterrupt:
+    pass
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], start_new_session=True, **pipes) as parent:
+        parent.stdout.readline()
+        time.sleep(delay)
+        os.killpg(parent.pid, getattr(signal, stop))
+        assert parent.communicate(timeout=60) == (b"", b"")  # Any worker would hold stderr open.

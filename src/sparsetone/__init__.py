@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sparsetone.tasks.loading import load as load
     from sparsetone.tasks.similarity.estimator import SimilarityModel as SimilarityModel
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 _HOMES = {
     "CoupledDictionary": "sparse.coupled",

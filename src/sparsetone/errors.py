@@ -47,8 +47,8 @@ def check_count(name: str, value: object, most: float = math.inf) -> int:
 
 
 def check_format(name: object, version: object, readable: int) -> None:
-    """Refuse a stored file whose format version is not the one that can be read."""
-    if version != readable:
+    """Refuse a stored file whose format is newer than the latest that can be read."""
+    if version not in range(1, readable + 1):
         raise InputError(
             f"{name} has format version {version}, and this Sparsetone reads version "
             f"{readable}: upgrade Sparsetone"

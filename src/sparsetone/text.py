@@ -1,9 +1,20 @@
-"""Text as it is shown to users."""
+"""Users' text: as it is shown, compared and searched."""
 
+import functools
 import re
+import unicodedata
 from collections.abc import Mapping
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# A slash parts names, but not those of AC/DC or M/A/R/R/S.
+_NEXT_ARTIST = re.compile(r"[;\0]| [/|] |(?<=\w{3})/|[ (\[](feat|ft|featuring)(\.| )")
+_NO_ARTIST = re.compile(
+    r"\W*(various( artists?)?|v\W?a|unknown( artist)?|no artist|verschiedene( interpreten)?"
+    r"|artistes divers|varios artistas|artisti vari)?\W*"
+)
+_NEXT_GENRE = re.compile(r"[;\0,|\\]|(?<!singer)/", re.IGNORECASE)
+_NO_GENRE = re.compile(r"\W*(unknown( genre)?|other|none|genre|misc|default|255)?\W*")
+_FIRST_IDEOGRAPH = 0x2E80
 
 
 def printable(text: str) -> str:
@@ -25,3 +36,42 @@ def as_pairs(settings: Mapping[str, object]) -> str:
         )
 
     return ", ".join(f"{name}={spell(value)}" for name, value in settings.items())
+
+
+def fold(name: str) -> str:
+    """The form in which two spellings of a name are compared."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def searchable(text: str) -> str:
+    """Text as it is typed in a hurry: without case, accents or apostrophes."""
+    return fold(text).replace("'", "") if text.isascii() else "".join(map(plain_letter, fold(text)))
+
+
+@functools.cache
+def plain_letter(letter: str) -> str:
+    """A letter of any alphabet in ASCII. Ideographs stay, since too many of them sound alike."""
+    from anyascii import anyascii
+
+    spelled = anyascii(letter).lower() if ord(letter) < _FIRST_IDEOGRAPH else letter
+    return spelled.replace("'", "").replace("`", "")
+
+
+def lead_artist(credit: str | None) -> str | None:
+    """The form in which artists are compared: the first one named, and None for a placeholder."""
+    name = fold(credit or "")
+    if name and _NO_ARTIST.fullmatch(name) and any(map(str.isalpha, name)):
+        return None
+    return searchable(_NEXT_ARTIST.split(name)[0]).strip() or name or None
+
+
+def first_genre(tag: str) -> str:
+    """The first real genre that a tag lists, or nothing."""
+    genres = (part.strip() for part in _NEXT_GENRE.split(tag))
+    return next((genre for genre in genres if not _NO_GENRE.fullmatch(fold(genre))), "")
+
+
+def genre_key(genre: str) -> str:
+    """The form in which genres are compared: ``Hip-Hop`` is ``hip hop``, and ``R&B`` is ``RnB``."""
+    name = re.sub(r" ?& ?| and | ?['\u2019]n['\u2019]? ?| n['\u2019]? ", "n", fold(genre))
+    return re.sub(r"(?<=[^\W\d_])[-\u2010-\u2013_ ]+(?=[^\W\d_])", "", name)

@@ -1,17 +1,20 @@
 import os
+import struct
 import tracemalloc
 
+import av
 import numpy as np
 import pytest
+from scipy.signal import correlate, lfilter
 from support import encode, song
 
 from sparsetone import TrackError
 from sparsetone.audio import decode
 from sparsetone.audio import recording as module
-from sparsetone.audio.container import fingerprint, open_audio
+from sparsetone.audio.container import content_hash, open_link
 from sparsetone.audio.decode import RATE, resample
+from sparsetone.audio.file import find_links, open_file
 from sparsetone.audio.recording import Recording
-from sparsetone.audio.signature import same_recording, signature
 
 SONG = song()
 FORMS = {
@@ -35,7 +38,7 @@ FORMS = {
 
 
 def read(track, whole=False):
-    return np.concatenate([segment.samples for segment in Recording(track, whole=whole)])
+    return np.concatenate([s.samples[s.core] for s in Recording(track, whole=whole)])
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -43,8 +46,7 @@ def test_every_form_gives_the_same_sound(name, tmp_path):
     samples = read(encode(tmp_path / name, SONG, **FORMS[name]))
     assert len(samples) == pytest.approx(len(SONG), abs=0.1 * RATE)
     assert samples.std() == pytest.approx(1, rel=0.02)
-    assert same_recording(signature(samples), signature(SONG))
-    assert not same_recording(signature(samples), signature(song(number=2)))
+    assert correlate(samples, SONG).max() > 0.9 * len(SONG) * SONG.std()
 
 
 @pytest.mark.parametrize(
@@ -137,7 +139,8 @@ def test_excerpts_are_the_right_parts_of_a_long_track(name, tmp_path):
 
 
 def test_a_seek_that_lands_early_decodes_no_more(tmp_path, monkeypatch):
-    with open_audio(encode(tmp_path / "a.flac", song(seconds=40), "flac")) as container:
+    path = encode(tmp_path / "a.flac", song(seconds=40), "flac")
+    with open_file(path) as file, open_link(find_links(file)[0]) as container:
         expected = decode.decode_span(container, 30, 2)
         seek, frames, decoded = container.seek, decode._frames, []
         monkeypatch.setattr(container, "seek", lambda _: seek(0))
@@ -149,24 +152,26 @@ def test_a_seek_that_lands_early_decodes_no_more(tmp_path, monkeypatch):
 
 
 def test_whole_segments_tile_the_track_and_skip_long_silence():
-    samples = song(seconds=100)
+    samples = np.tile(song(seconds=20), 20)
     samples[30 * RATE : 60 * RATE] = 0
-    segments = Recording((samples, RATE), whole=True)
-    assert [(segment.start_seconds, segment.seconds) for segment in segments] == [(0, 30), (60, 40)]
+    segments = list(Recording((samples, RATE), whole=True))
+    spans = [(segment.start_seconds, segment.seconds) for segment in segments]
+    assert spans == [(0, 30), (60, 120), (180, 120), (300, 100)]
+    assert [len(segment.samples) / RATE for segment in segments] == [30, 140, 160, 120]
+    assert [piece.start_seconds for piece in segments[-1].pieces()] == [300, 330, 360]
+    assert np.corrcoef(segments[2].samples, samples[160 * RATE : 320 * RATE])[0, 1] > 0.9999
 
 
 def test_memory_does_not_grow_with_length(tmp_path):
     def peak(repeats):
         path = encode(tmp_path / "a.wav", np.tile(SONG, repeats))
-        segments = iter(Recording(path, whole=True))
-        next(segments)
         tracemalloc.start()
-        assert sum(1 for _ in segments) > 1
+        assert sum(1 for _ in Recording(path, whole=True)) > 1
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
-    assert peak(200) < 1.3 * peak(30)
+    assert peak(400) < 1.1 * peak(80)
 
 
 def test_a_track_past_the_limit_is_refused(tmp_path, monkeypatch):
@@ -180,17 +185,176 @@ def test_resampling_does_not_alias():
     assert resample(tone, RATE, 10_000)[500:-500].std() < 1e-4
 
 
-def test_tags_are_read_and_do_not_touch_the_fingerprint(tmp_path):
-    found = []
-    for samples, tags in [(SONG, {}), (SONG, {"ARTIST": " Déjà 音楽 "}), (SONG[1:], {})]:
-        with open_audio(encode(tmp_path / "a.flac", samples, "flac", tags=tags)) as container:
-            found.append((container.tags, fingerprint(container)))
-    assert found[1] == ({"artist": "Déjà 音楽"}, found[0][1])
-    assert found[2][1] != found[0][1]
+def test_tags_do_not_touch_the_content_hash(tmp_path):
+    versions = [(SONG, {}), (SONG, {"ARTIST": "Someone"}), (SONG[1:], {})]
+    found = [content_hash(encode(tmp_path / "a.flac", x, "flac", tags=t)) for x, t in versions]
+    assert found[0] == found[1] != found[2]
 
 
-def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
-    path = encode(tmp_path / "a.wav", SONG, tags={"title": "D?j? vu"})
-    path.write_bytes(path.read_bytes().replace(b"D?j?", b"D\xe9j\xe0", 1))
-    with open_audio(path) as container:
-        assert container.tags["title"].endswith(" vu")
+@pytest.mark.parametrize("seed", range(4))
+def test_excerpts_lie_in_the_audible_parts(seed, tmp_path):
+    first, gap, hidden = np.random.default_rng(seed).integers([62, 100, 20], [90, 500, 40])
+    samples = np.concatenate([song(seconds=first), np.zeros(gap * RATE), song(seconds=hidden)])
+    segments = list(Recording(encode(tmp_path / "a.flac", samples, "flac"), whole=False))
+    starts = np.array([segment.start_seconds for segment in segments])
+    assert [segment.seconds for segment in segments] == [7.5] * 6
+    assert ((starts + 7.5 <= first) | (starts >= first + gap)).all()
+    assert 1 <= (starts > first).sum() <= 2
+
+
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("level", [1e-4, 2e-3])
+@pytest.mark.parametrize("seconds", [20, 70])
+def test_faint_hiss_is_dropped_before_the_music_as_after(seconds, level, whole):
+    music, hiss = song(seconds=seconds), np.random.default_rng(0).normal(0, level, 30 * RATE)
+    for parts in [(hiss, music), (music, hiss)]:
+        found = read((np.concatenate(parts), RATE), whole)
+        np.testing.assert_allclose(found, read((music, RATE), whole), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "rate", "shaping"),
+    [
+        ("a.wav", "pcm_s16le", 22_050, [1, -2.4, 3.4, -3.9, 4.2, -3.4]),
+        ("a.wav", "pcm_s16le", 8_000, [1, -1]),
+        ("a.mp3", "libmp3lame", 8_000, [1]),
+        ("a.mp3", "libmp3lame", 11_025, [1, 1]),
+    ],
+)
+def test_dither_is_silence_and_music_as_faint_is_not(name, codec, rate, shaping, tmp_path):
+    dither = lfilter(shaping, 1, np.random.default_rng(0).triangular(-1, 0, 1, 12 * RATE)) / 2**15
+    with pytest.raises(TrackError, match="silent"):
+        read(encode(tmp_path / name, 2 * dither, codec, rate=rate))
+    assert len(read(encode(tmp_path / name, SONG / 1000, codec, rate=rate))) > 5.9 * RATE
+
+
+def heard(path, whole=False):
+    recording = Recording(path, whole=whole)
+    starts = [segment.start_seconds for segment in recording]
+    return round(recording.seconds), recording.note, starts
+
+
+@pytest.mark.parametrize("second", [{}, {"rate": 24_000, "layout": "stereo"}])
+def test_every_link_of_a_chained_ogg_is_heard(second, tmp_path):
+    links = [
+        encode(tmp_path / "a.ogg", song(seconds=65), "libopus", rate=8000).read_bytes(),
+        encode(
+            tmp_path / "a.ogg", song(seconds=25), "libopus", **{"rate": 8000} | second
+        ).read_bytes(),
+    ]
+    (tmp_path / "a.ogg").write_bytes(b"".join(links))
+    assert heard(tmp_path / "a.ogg") == (90, None, [4, 19, 34, 49, 64, 79])
+
+
+def write_streams(path, streams, default=None):
+    """A Matroska file with an audio stream for each array, and video for each count of frames."""
+    with av.open(str(path), "w") as output:
+        added = [
+            output.add_stream("mpeg4", rate=2, width=16, height=16)
+            if isinstance(content, int)
+            else output.add_stream("flac", rate=RATE, layout="mono")
+            for content in streams
+        ]
+        for stream, content in zip(added, streams, strict=True):
+            if isinstance(content, int):
+                frames = [av.VideoFrame(16, 16) for _ in range(content)]
+            else:
+                frames = [av.AudioFrame.from_ndarray(content[None], "flt", "mono")]
+                frames[0].sample_rate, frames[0].pts = RATE, 0
+            for frame in [*frames, None]:
+                output.mux(stream.encode(frame))
+    if default is not None:  # Each track says that it is no default; one is changed.
+        parts = path.read_bytes().split(b"\x88\x81\x00", len(streams))
+        flags = [b"\x88\x81" + bytes([i == default]) for i in range(len(streams))]
+        path.write_bytes(b"".join(map(bytes.__add__, parts, [*flags, b""])))
+    return path
+
+
+def test_the_default_stream_is_the_one_heard(tmp_path):
+    assert heard(write_streams(tmp_path / "a.mka", [0 * SONG, SONG], default=1)) == (6, None, [0])
+
+
+def test_a_video_may_outlast_its_sound_but_not_its_file(tmp_path):
+    path = write_streams(tmp_path / "a.mkv", [40, SONG])
+    assert heard(path) == (6, None, [0])
+    os.truncate(path, path.stat().st_size // 2)
+    assert "damaged" in heard(path)[1]
+
+
+@pytest.mark.parametrize(("count", "mask"), [(9, 0), (3, 0x1108), (2, 0xC), (16, 0x3F)])
+def test_any_channel_layout_is_mixed_down(count, mask, tmp_path):
+    data = np.repeat(SONG * 30_000, count).astype("<i2").tobytes()
+    form = struct.pack(
+        "<HHIIHHHHI", 0xFFFE, count, RATE, 2 * count * RATE, 2 * count, 16, 22, 16, mask
+    )
+    form += bytes.fromhex("0100000000001000800000aa00389b71")
+    body = (
+        b"WAVEfmt " + struct.pack("<I", 40) + form + b"data" + struct.pack("<I", len(data)) + data
+    )
+    (tmp_path / "a.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
+    np.testing.assert_allclose(read(tmp_path / "a.wav"), read((SONG, RATE)), atol=0.01)
+
+
+def test_an_ambisonic_frame_gives_its_first_channel():
+    frame = av.AudioFrame("fltp", "ambisonic 1", 100)
+    for plane, value in zip(frame.planes, [0.5, -0.5, 0, 0.1], strict=True):
+        plane.update(np.full(plane.buffer_size // 4, value, np.float32).tobytes())
+    frame.sample_rate = RATE
+    assert np.concatenate(list(decode._convert([frame]))).tolist() == [0.5] * 100
+
+
+COVER = np.random.default_rng(0).bytes(200_000)
+APE_EDGE = b"APETAGEX" + struct.pack("<3I", 2000, len(COVER) + 32, 1)
+APE_TAG = APE_EDGE + b"\0\0\0\xa0" + bytes(8) + COVER + APE_EDGE + b"\0\0\0\x80" + bytes(8)
+ID3_TAG = b"ID3\3\0\0" + bytes(len(COVER) >> shift & 127 for shift in (21, 14, 7, 0)) + COVER
+
+
+@pytest.mark.parametrize("seconds", [6, 65])
+@pytest.mark.parametrize(
+    ("between", "copies"),
+    [(b"", 2), (ID3_TAG, 2), (APE_TAG, 2), (APE_TAG, 1), (APE_TAG + b"TAG" + bytes(125), 1)],
+    ids=["joined", "ID3 between", "APE between", "APE", "APE and ID3v1"],
+)
+def test_joined_mp3s_and_their_covers_are_no_damage(between, copies, seconds, tmp_path):
+    path = encode(tmp_path / "a.mp3", np.resize(SONG, seconds * RATE), "libmp3lame")
+    path.write_bytes(path.read_bytes() + between + path.read_bytes() * (copies - 1))
+    for whole in (False, True):
+        assert heard(path, whole)[:2] == (pytest.approx(copies * seconds, rel=0.01), None)
+
+
+@pytest.mark.parametrize("seconds", [6, 130])
+@pytest.mark.parametrize("name", ["a.wav", "i.aiff", "e.mp3", "g.opus"])
+def test_a_halved_file_is_noted(name, seconds, tmp_path):
+    form = FORMS[name] | {"rate": 8000, "layout": "mono"}
+    path = encode(tmp_path / name, np.resize(SONG, seconds * RATE), **form)
+    os.truncate(path, path.stat().st_size // 2)
+    assert "cut short" in heard(path)[1]
+
+
+def test_a_wav_of_unknown_length_is_no_damage(tmp_path):
+    content = bytearray(encode(tmp_path / "a.wav", SONG).read_bytes())
+    for at in (4, content.index(b"data") + 4):
+        content[at : at + 4] = b"\xff" * 4
+    (tmp_path / "a.wav").write_bytes(content)
+    assert heard(tmp_path / "a.wav") == (6, None, [0])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_mangled_header_is_the_files_own_fault_and_prints_nothing(seed, tmp_path, capfd):
+    rng, name = np.random.default_rng(seed), ["h.wma", "f.m4a", "m.mka", "l.caf"][seed % 4]
+    content = bytearray(encode(tmp_path / name, SONG[: 2 * RATE], **FORMS[name]).read_bytes())
+    at = 46 if seed == 0 else rng.integers(120)
+    content[at : at + 8] = rng.choice([b"\0" * 7 + b"\x40", b"\x40" * 8, b"\xff" * 8])
+    (tmp_path / name).write_bytes(content)
+    try:
+        settled = len(read(tmp_path / name)) > 0
+    except TrackError as error:
+        settled = not error.transient
+    assert (settled, capfd.readouterr().err) == (True, "")
+
+
+@pytest.mark.parametrize("at", [0, 5 * RATE, 12 * RATE - 1])
+def test_one_click_in_silence_is_a_sound_wherever_it_falls(at):
+    samples = np.zeros(12 * RATE)
+    samples[at] = 1
+    assert 100 < read((samples, RATE)).max() < 10_000

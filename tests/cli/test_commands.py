@@ -12,6 +12,7 @@ import pytest
 from support import encode, song
 
 import sparsetone as st
+from sparsetone.cli import expand_wildcards
 
 AWKWARD = [
     "-dash.wav",
@@ -185,6 +186,8 @@ def test_awkward_names_work_everywhere_and_stay_text(run, paths, tmp_path, monke
         ("distances --list many.txt -o out", "--top"),
         ("similar a.wav --library none.db", "there is no library"),
         ("scan nowhere --library l.db", "no such folder"),
+        ("evaluate genre labels.csv --reuse starter --set max_iter=3", "max_iter cannot be set"),
+        ("list -o list.xyz", "give --format"),
         ("list --library a.wav", "not a Sparsetone library"),
     ],
 )
@@ -214,3 +217,97 @@ def test_help_and_queries_load_neither_numba_nor_scikit_learn(run, paths, tmp_pa
         loaded = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
         assert "typer" in loaded
         assert not loaded & {"numba", "sklearn", "scipy"}
+
+
+@pytest.mark.parametrize(
+    ("command", "own"),
+    [
+        ("train genre labels.csv --method mfcc -o", "model"),
+        ("distances folk/synthetic-folk-1-1.wav -o", "distances"),
+        ("inspect starter:genre --report", "page"),
+        ("list --format csv -o", "csv"),
+        ("list --format m3u -o", "m3u"),
+    ],
+)
+def test_only_a_file_of_the_same_kind_is_replaced(command, own, run, music, monkeypatch):
+    monkeypatch.chdir(music)
+    stored = Path(__file__).parents[1] / "stored" / "format-1"
+    monkeypatch.setenv("SPARSETONE_LIBRARY", shutil.copy(stored / "library.db", "active.db"))
+    shutil.copy("synthetic-labels.csv", "labels.csv")
+    others = {"library": stored / "library.db", "model": stored / "genre-sc.safetensors"}
+    for kind, source in {**others, "labels": Path("labels.csv")}.items():
+        if kind != own:
+            ran = run(*command.split(), shutil.copy(source, "out"))
+            assert (ran.status, "will not write over" in ran.err) == (2, True)
+            assert Path("out").read_bytes() == source.read_bytes()
+    Path("out").write_bytes(b"")
+    assert [run(*command.split(), "out").status for _ in range(2)] == [0, 0]
+
+
+def test_a_playlist_is_written_in_utf_8_and_genres_add_up(run, tmp_path):
+    for style in ("ambient", "metal", "techno"):
+        encode(tmp_path / f"{style} é.wav", song(style, seconds=2))
+    library = "--library", tmp_path / "l.db"
+    run("scan", tmp_path, *library)
+    rows = run("list", *library, "--format", "jsonl").rows
+    filters = [word for row in rows for word in ("--genre", row["genre"])]
+    assert len(set(filters)) > 2
+    assert run("list", *library, *filters, "-o", tmp_path / "all.m3u8").out == ""
+    lines = (tmp_path / "all.m3u8").read_bytes().decode().splitlines()
+    assert lines[::2] == ["#EXTM3U", *(row["path"] for row in rows)]
+
+
+@pytest.mark.parametrize("command", ["list", "similar song", "map -o map.html"])
+def test_a_library_is_empty_after_a_mistyped_first_scan(command, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("scan", "Musci", "--library", "l.db")
+    ran = run(*command.split(), "--library", "l.db")
+    assert (ran.status, "the library is empty" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "analyze .",
+        "distances . -o ../out",
+        "train genre . --method mfcc -o ../out",
+        "evaluate genre . --method mfcc --folds 2",
+    ],
+)
+def test_an_unreadable_subfolder_is_named(command, run, music, monkeypatch):
+    def scandir(path=".", scandir=os.scandir):
+        if str(path).endswith("metal"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.chdir(music)
+    monkeypatch.setattr(os, "scandir", scandir)  # Modes do not bind root.
+    ran = run(*command.split())
+    assert (ran.status, ran.err.count("metal: ")) == (1, 1)
+
+
+def test_training_from_tags_merges_spellings_and_prints_the_classes(run, tmp_path):
+    genres = ["Rock", "Rock;Pop", "Rock/Pop", "Hip-Hop", "Hip Hop", "Unknown"]
+    for n, genre in enumerate(genres):
+        encode(tmp_path / f"{n}.flac", song(number=n, seconds=2), "flac", tags={"genre": genre})
+    ran = run("train", "genre", tmp_path, "--from-tags", "--method", "mfcc", "-o", tmp_path / "m")
+    assert "1 of 6 tracks have no genre label" in ran.err
+    assert "Classes: Rock (3), Hip-Hop (2)" in ran.err
+
+
+def test_a_closed_pipe_ends_a_command_quietly(labels):
+    command = [sys.executable, "-m", "sparsetone", "analyze", labels.parent, "--format", "jsonl"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"{")
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+
+
+def test_wildcards_are_expanded_but_never_in_a_files_own_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("Song [1].mp3", "Song 1.mp3", "Bada$$.mp3"):
+        Path(name).touch()
+    for typed in ("Song [1].mp3", "Bada$$.mp3", "what?"):
+        assert expand_wildcards(typed) == [typed]
+    assert expand_wildcards("Song [1]*") == ["Song [1].mp3"]
+    assert expand_wildcards("S*.mp3") == ["Song 1.mp3", "Song [1].mp3"]

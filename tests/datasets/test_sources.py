@@ -150,6 +150,27 @@ def test_class_folders_and_gtzan(tmp_path):
         ]
 
 
+def test_gtzan_as_kaggle_wraps_it(tmp_path):
+    touch(tmp_path, "x/Data/genres_original/pop/a.wav", "x/Data/genres_original/rock/b.wav")
+    touch(tmp_path, "x/Data/images_original/pop/a.png", "x/Data/features_30_sec.csv")
+    assert [example.genre for example in read_sources([tmp_path], "genre").examples] == [
+        "pop",
+        "rock",
+    ]
+
+
+def test_deam_at_any_depth_through_links_with_its_first_genres(tmp_path):
+    genres = ["Rock-Pop", "Hip-Hop-SoulRB", "hip hop", "SoulRB-Hip-Hop", "world/folk"]
+    touch(tmp_path, "top/empty.txt", *(f"disk/a/b/c/d/e/{n}.mp3" for n in range(5)))
+    (tmp_path / "top/deam").symlink_to(tmp_path / "disk")
+    for name in ("valence", "arousal"):
+        rows = [["song_id", "sample_15000ms"], *([n, 0] for n in range(5))]
+        (tmp_path / f"disk/a/b/c/d/e/{name}.csv").write_text(saved(rows))
+    (tmp_path / "disk/metadata_2014.csv").write_text(saved([["Id", "Genre"], *enumerate(genres)]))
+    found = [example.genre for example in read_sources([tmp_path / "top"], "genre").examples]
+    assert found == ["Rock", "hip hop", "hip hop", "SoulRB", "world"]
+
+
 def test_sidecars_hidden_folders_and_loops_are_skipped(tmp_path):
     wanted = ["in/...And Justice/b.flac", "in/x/a.mp3"]
     touch(tmp_path, *wanted, "in/x/._a.mp3", "in/.Trash/c.mp3", "outside.mp3")

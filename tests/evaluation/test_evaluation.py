@@ -31,10 +31,10 @@ def material(examples, tmp_path_factory):
     copies = [
         shutil.copy(examples[0].path, folder / "copy.wav"),
         encode(folder / "a.flac", song(), "flac"),
-        encode(folder / "a.mp3", song() / 3, "libmp3lame", rate=44_100),
+        encode(folder / "a.mp3", np.pad(song() / 3, (15_435, 0)), "libmp3lame", rate=44_100),
     ]
     more = [Example(str(path), f"someone {i}", genre="folk") for i, path in enumerate(copies)]
-    respelled = replace(examples[3], artist=f" {examples[3].artist.upper()}")
+    respelled = replace(examples[3], artist=f" {examples[3].artist.upper()} feat. Guest")
     return Material.prepare([*examples[:3], respelled, *examples[4:], *more], [], Workers())
 
 

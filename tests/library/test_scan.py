@@ -13,6 +13,7 @@ from support import encode, song
 
 import sparsetone as st
 from sparsetone.library import scan as module
+from sparsetone.library.paths import Paths
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
 
@@ -121,23 +122,39 @@ def test_whole_reads_long_tracks_again_and_is_not_undone(library, root):
     encode(root / "long.wav", song(seconds=70))
     library.scan(root)
     assert [library.scan(root, whole=whole).analysed for whole in (True, False, True)] == [1, 0, 0]
+    model = STORED / "emotion-mfcc.safetensors"
+    library.scan(root, models=[model])
+    expected = st.load(model).set_params(whole=True).predict(root / "long.wav")[0]
+    assert list(library.tracks())[-1].valence == pytest.approx(expected[0], abs=1e-6)
+    assert library.scan(root, whole=True).analysed == 0
 
 
 @pytest.mark.parametrize(
     ("fault", "cause"), [(lambda: os._exit(1), "crashed"), (lambda: time.sleep(600), "hang")]
 )
 def test_a_worker_that_dies_or_hangs_fails_one_track(fault, cause, library, root, monkeypatch):
-    def examine(*given, examine=module._examine):
+    def examine(*given, examine=module.examine):
         return fault() if given[-1].endswith("1.flac") else examine(*given)
 
-    monkeypatch.setattr(module, "_examine", examine)
+    monkeypatch.setattr(module, "examine", examine)
     monkeypatch.setattr(
-        module, "patience", lambda path: 4 if path.endswith("1.flac") and cause == "hang" else 120
+        module,
+        "timeout_seconds",
+        lambda path: 4 if path.endswith("1.flac") and cause == "hang" else 120,
     )
     report = library.scan(root)
     assert report.analysed == 2
     assert cause in report.failures[str(root / "1.flac")]
     assert library.scan(root).failed_before == 3
+
+
+def test_a_crash_keeps_the_earlier_analysis(library, root, monkeypatch):
+    library.scan(root)
+    before = list(library.tracks())
+    monkeypatch.setattr(module, "examine", lambda *_: os._exit(1))
+    report = library.scan(root / "1.flac", models=[STORED / "genre-mfcc.safetensors"])
+    assert "crashed" in report.failures[str(root / "1.flac")]
+    assert list(library.tracks()) == before
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
@@ -182,13 +199,105 @@ def test_other_files_are_refused_untouched(tmp_path, library):
     (tmp_path / "text.db").write_text("my notes " * 100)
     with closing(sqlite3.connect(tmp_path / "other.db")) as db:
         db.execute("CREATE TABLE mine (x)")
-    library._store.db.execute("PRAGMA user_version = 2")
+    library._store.db.execute("PRAGMA user_version = 99")
     for name, message in [
         ("text.db", "not a"),
         ("other.db", "not a"),
-        ("music.db", "version 2.*upgrade"),
+        ("music.db", "version 99.*upgrade"),
     ]:
         before = (tmp_path / name).read_bytes()
         with pytest.raises(st.InputError, match=message):
             st.Library(tmp_path / name)
         assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_retag_that_keeps_size_and_time_is_seen(library, root):
+    library.scan(root)
+    path, before = root / "0.flac", (root / "0.flac").stat()
+    path.write_bytes(path.read_bytes().replace(b"=Song 0", b"=Mended"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    (root / "1.flac").chmod(0o600)
+    assert library.scan(root) == module.ScanReport(recognised=1, unchanged=2, failed_before=2)
+    assert next(library.tracks()).title == "Mended"
+
+
+@pytest.mark.parametrize("unplugged", ["empty folder", "dangling link", "no folder"])
+def test_pruning_keeps_an_unplugged_drive_until_it_is_forgotten(
+    unplugged, library, root, tmp_path, monkeypatch
+):
+    drive, said = root / "usb", []
+    encode(drive / "album" / "a.wav", song("metal", seconds=2))
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            os.path, "ismount", lambda path: unplugged == "no folder" and path == str(drive)
+        )
+        library.scan(root)
+    drive.rename(tmp_path / "away")
+    if unplugged == "empty folder":
+        drive.mkdir()
+    elif unplugged == "dangling link":
+        drive.symlink_to(tmp_path / "nowhere")
+    (root / "0.flac").unlink()
+    report = library.scan(root, prune=True, notify=said.append)
+    assert (report.removed, report.missing, len(library)) == (1, 1, 3)
+    assert f"{drive} is empty" in said[-1]
+    assert "sparsetone forget" in said[-1]
+    assert (library.forget(drive), len(library)) == (1, 2)
+    with pytest.raises(st.InputError, match="nothing at"):
+        library.forget([root / "1.flac", drive])
+    assert len(library) == 2
+
+
+def test_a_missing_file_stays_out_of_playlists_and_the_map_until_it_is_back(library, root, run):
+    def offered():
+        playlist = run("list", "--library", library.path, "--format", "m3u").out
+        found = library.similar(root / "0.flac")
+        return playlist.count(".flac"), len(found) + 1, len(library.layout().tracks)
+
+    library.scan(root)
+    (root / "1.flac").rename(root / "1.away")
+    library.scan(root)
+    assert offered() == (2, 2, 2)
+    assert [track.missing for track in library.tracks()] == [None, True, None]
+    (root / "1.away").rename(root / "1.flac")
+    assert offered() == (3, 3, 3)
+
+
+def test_one_folder_by_two_spellings_has_one_row_for_each_file(library, root, tmp_path):
+    (tmp_path / "link").symlink_to(root)
+    (root / "z favourite.flac").symlink_to(root / "0.flac")
+    assert library.scan([root, tmp_path / "link"]).analysed == 3
+    encode(root / "1.flac", song("metal", seconds=2), "flac")
+    (root / "2.flac").unlink()
+    report = library.scan(tmp_path / "link", prune=True)
+    assert (report.analysed, report.unchanged, report.removed) == (1, 1, 1)
+    assert [track.path for track in library.tracks()] == [str(root / f"{n}.flac") for n in (0, 1)]
+
+
+def test_a_file_system_that_ignores_case_and_unicode_form_gives_one_spelling(tmp_path, monkeypatch):
+    (tmp_path / "Café").mkdir()
+    (tmp_path / "Café" / "A.mp3").touch()
+    monkeypatch.setattr(os.path, "exists", lambda _: True)
+    assert Paths().real(str(tmp_path / "CAFE\u0301" / "a.MP3")) == str(tmp_path / "Café" / "A.mp3")
+
+
+def test_any_date_is_kept_and_recycle_bins_are_skipped(library, root):
+    os.utime(root / "0.flac", (0, 10_413_792_000))  # The year 2300
+    for name in ("#recycle", "@Recycle", "$Recycle.Bin", "#snapshot"):
+        encode(root / name / "old.wav", song(seconds=2))
+    assert [library.scan(root).analysed, library.scan(root).unchanged] == [3, 3]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_read_only_library_can_be_searched(version, tmp_path, monkeypatch):
+    path = Path(shutil.copy(STORED / "library.db", tmp_path / "what? #1.db"))
+    if version == 2:
+        st.Library(path).close()
+    before = path.read_bytes()
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Modes do not bind root.
+    with st.Library(path) as library:
+        assert len(library.similar("folk")) == 2
+        assert list(tmp_path.iterdir()) == [path]
+        with pytest.raises(st.InputError, match="read-only"):
+            library.scan(STORED)
+    assert path.read_bytes() == before

@@ -18,7 +18,9 @@ def root(tmp_path_factory):
         tags = {"artist": f"Thé {style.title()}s", "title": f"Piece {'ABCDE'[n] * 3}"}
         encode(folder / f"{style} {n}.flac", song(style, n, 3), "flac", tags=tags)
     encode(folder / "z copy.flac", song("folk", 1, 3), "flac")
-    encode(folder / "z other.mp3", song("folk", 1, 3), "libmp3lame", rate=44_100)
+    encode(
+        folder / "z other.mp3", np.pad(song("folk", 1, 3), (15_435, 0)), "libmp3lame", rate=44_100
+    )
     return folder
 
 
@@ -83,7 +85,12 @@ def test_filters_facets_and_the_artist_cap(library, root):
     assert {t.path for t in library.similar(seed, 5, arousal=(-1, middle))} < {t.path for t in calm}
     genre = everything[0].genre
     assert {track.genre for track in library.similar(seed, genre=genre.upper())} == {genre}
-    assert library.similar(seed, genre="' OR 1 --") == []
+    two = sorted({track.genre for track in everything})[:2]
+    assert {track.genre for track in library.tracks(genre=two)} == set(two)
+    assert len(two) == 2
+    for wrong in ("metl", "' OR 1 --"):
+        with pytest.raises(st.InputError, match=r"the genres are: blues, .*metal"):
+            library.similar(seed, genre=["metal", wrong])
     assert max(Counter(t.artist for t in library.similar(seed, 8, per_artist=2)).values()) == 2
     assert library.similar(seed, facet="emotion")[0].distance != library.similar(seed)[0].distance
 
@@ -97,3 +104,15 @@ def test_a_way_moves_from_one_track_to_the_other_in_short_steps(library, root):
     )
     assert distances.diagonal(1).max() < distances[0, -1]
     assert np.corrcoef(np.arange(6), distances[0] - distances[-1])[0, 1] > 0.9
+
+
+def test_names_are_searched_and_counted_as_people_mean_them(tmp_path):
+    artists = ["Bjørn", "Bjørn feat. Cy", "Bjorn;Bo", "Various Artists", "Various Artists"]
+    for n, artist in enumerate(artists):
+        tags = {"artist": artist, "title": "Don\u2019t Leave Łódź" if n == 0 else "Other" * n}
+        encode(tmp_path / f"{n}.flac", song(number=n, seconds=2), "flac", tags=tags)
+    with st.Library(tmp_path / "l.db") as library:
+        library.scan(tmp_path)
+        found = library.similar("bjorn don't lodz", per_artist=1)
+    assert sorted(track.artist[:2] for track in found) == ["Bj", "Va", "Va"]
+    assert "0" not in names(found)

@@ -104,6 +104,7 @@ def test_any_kind_of_model_can_be_shown(name, run, opened, paths, tmp_path):
 def test_the_map_can_be_searched_clicked_and_played(run, opened, tmp_path):
     for n, style in enumerate([*STYLES] * 3):
         tags = {"artist": style.title(), "title": HOSTILE if n == 0 else f"Pièce {n}"}
+        tags["album"] = "Don\u2019t Leave Łódź, Bjørn" if n == 1 else ""
         encode(tmp_path / f"#{n} 100%.flac", song(style, n, 3), "flac", tags=tags)
     library = "--library", tmp_path / "l.db"
     run("scan", tmp_path, *library)
@@ -111,6 +112,9 @@ def test_the_map_can_be_searched_clicked_and_played(run, opened, tmp_path):
     with opened(tmp_path / "map.html") as page:
         page.fill("#search", "metal piece")
         assert page.inner_text("#count") == "3 found"
+        for words in ("don't lodz bjorn", "Łódź don\u2019t"):
+            page.fill("#search", words)
+            assert page.inner_text("#count") == "1 found"
         page.fill("#search", "script")
         page.click("#results button")
         assert page.inner_text("#playing") == f"Ambient - {HOSTILE}"

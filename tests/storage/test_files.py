@@ -37,9 +37,9 @@ def test_foreign_newer_and_oversized_models_are_refused(tmp_path, monkeypatch):
     with pytest.raises(st.InputError, match="limit"):
         st.load(path)
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT_VERSION", 2)
+        patch.setattr(model_file, "FORMAT_VERSION", 99)
         path.write_bytes(model_file.to_bytes({}, {}))
-    with pytest.raises(st.InputError, match=r"format version 2.*upgrade"):
+    with pytest.raises(st.InputError, match=r"format version 99.*upgrade"):
         st.load(path)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import sparsetone as st
+from sparsetone.library.migrations import MIGRATIONS
 from sparsetone.tasks.catalogue import METHODS
 
 FOLDER = Path(__file__).parent / "format-1"
@@ -45,3 +46,29 @@ def test_a_stored_library_gives_the_same_answers_and_goes_on(tmp_path):
         assert {t.path: t.distance for t in found} == pytest.approx(ANSWERS["similar"], abs=1e-4)
         report = library.scan(CLIPS)
         assert (report.analysed, report.recognised, library.outdated()) == (0, len(CLIPS), {})
+
+
+def test_a_migrated_library_has_todays_tables_and_gains_fingerprints(tmp_path):
+    def tables(library):
+        query = "SELECT m.name, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
+        return {tuple(row) for row in library._store.db.execute(query)}
+
+    with (
+        st.Library(shutil.copy(FOLDER / "library.db", tmp_path)) as old,
+        st.Library(tmp_path / "new.db") as new,
+    ):
+        assert tables(old) == tables(new)
+        old.scan(CLIPS)
+        assert all(len(old._store.fingerprint(old._store.audio_of(path=str(c)))) for c in CLIPS)
+
+
+def test_a_migration_that_is_stopped_leaves_the_old_library(tmp_path, monkeypatch):
+    def stopped(db, migrate=MIGRATIONS[1]):
+        migrate(db)
+        raise KeyboardInterrupt
+
+    path = shutil.copy(FOLDER / "library.db", tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setitem(MIGRATIONS, 1, stopped) or st.Library(path)
+    with st.Library(path) as library:
+        assert len(library) == len(ANSWERS["tracks"])

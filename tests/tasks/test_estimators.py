@@ -165,12 +165,45 @@ def test_emotion_follows_a_change_within_a_track(method, genre):
         (st.GenreClassifier(settings={"atoms": 3}), GENRES, "no setting 'atoms'"),
         (st.GenreClassifier("mfcc", reuse="starter"), GENRES, "cannot reuse"),
         (st.GenreClassifier("mfcc"), GENRES[1:], "y has 23 entries for 24 tracks"),
-        (st.GenreClassifier("mfcc"), ["Rock", "rock "] * 12, "two or more genres"),
+        (st.GenreClassifier("mfcc"), ["Rock"] * 24, "two or more genres"),
         (st.EmotionRegressor("mean"), np.full((24, 2), 5), "from -1 to 1"),
         (st.EmotionRegressor("mean"), [[[99, 0, 0]]] * 24, "no label's time"),
+        (st.EmotionRegressor("mean"), [[[0, 0, 0], [500, 0, 0], [1000, 0, 0]]] * 24, "48 of 72"),
+        (st.GenreClassifier(reuse="starter", settings={"alpha": 0.9}), GENRES, "alpha cannot be"),
+        (st.GenreClassifier(settings={"alpha": 0}), GENRES, "alpha must be above 0"),
         (st.SimilarityModel("coupled"), None, "needs tags or genres"),
     ],
 )
 def test_errors_name_their_cause(model, y, message):
     with pytest.raises(st.InputError, match=message):
         model.fit(TRACKS, y)
+
+
+def test_labels_come_back_as_given():
+    labels = np.repeat(["A", "a", "hip-hop", "hip hop "], 6)
+    model = st.GenreClassifier("mfcc", random_state=0).fit(TRACKS, labels)
+    assert model.classes_.tolist() == sorted(set(labels))
+    assert model.score(TRACKS, labels) == 1
+
+
+def test_a_few_late_labels_are_counted():
+    with pytest.warns(UserWarning, match="24 timed labels lie past the end"):
+        st.EmotionRegressor("mean").fit(TRACKS, [[[1, 0, 0], [3, 0, 0], [3.5, 0, 0]]] * 24)
+
+
+def test_a_reused_models_name_terms_and_settings_carry_over(genre):
+    info = st.GenreClassifier(reuse="starter").fit(TRACKS, GENRES).model_.info
+    assert (info["reused_model"], "research" in info["terms"]) == ("starter:genre", True)
+    settings = st.GenreClassifier(reuse=genre).fit(TRACKS, GENRES).model_.info["settings"]
+    assert settings["max_iter"] == QUICK["max_iter"]
+
+
+def test_a_cache_entry_that_is_damaged_in_place_is_computed_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPARSETONE_CACHE", str(tmp_path))
+    model = st.GenreClassifier("mfcc", random_state=0)
+    key = model.fit(TRACKS, GENRES).model_.key
+    entries = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for path, content in entries.items():
+        path.write_bytes(content[:-40] + b"damaged!" + content[-32:])
+    assert model.fit(TRACKS, GENRES).model_.key == key
+    assert {path: path.read_bytes() for path in entries} == entries

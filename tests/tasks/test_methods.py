@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sklearn
 from support import quick
 
 from sparsetone.datasets.sources import read_sources
@@ -118,3 +119,11 @@ def test_two_tracks_are_enough_to_train(task, kind, datasets):
             task, analysis.description
         )
         assert np.isfinite(list(values.values()) if task == "genre" else values).all()
+
+
+@every_method
+def test_data_frames_as_scikit_learns_output_change_nothing(task, kind, datasets):
+    material = Material.prepare(datasets[task].examples[::4], [recipe(kind)], Workers())
+    with sklearn.config_context(transform_output="pandas"):
+        model = material.train(recipe(kind), 0)
+    assert model.key == material.train(recipe(kind), 0).key

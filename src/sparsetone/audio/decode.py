@@ -2,7 +2,9 @@
 
 import gc
 import itertools
+import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import av
 import numpy as np
@@ -14,6 +16,8 @@ from sparsetone.errors import TrackError
 RATE = 22_050
 _CHUNK_SAMPLES = 1 << 17
 _WARM_UP_SECONDS = 0.2
+_SPEAKER_LAYOUT = re.compile(r"mono|stereo|quad|[2-7]\.[01](\(|$)|[12] channels$")
+_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
 def decode(container: Container) -> Iterator[Array]:
@@ -50,9 +54,7 @@ def resample_chunks(chunks: Iterable[Array], rate: int, new_rate: int) -> Iterat
         yield from chunks
         return
     # FFmpeg's default filter lets aliasing through at -19 dB; this one holds it to -103 dB.
-    resampler = av.AudioResampler(
-        "flt", "mono", new_rate, options={"filter_size": "128"}, threads=1
-    )
+    resampler = av.AudioResampler("flt", "mono", new_rate, options={"filter_size": "128"})
 
     def as_frame(chunk: Array) -> av.AudioFrame:
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(chunk)[None], "flt", "mono")
@@ -83,13 +85,13 @@ def _frames(
 ) -> Iterator[av.AudioFrame]:
     """Decode packet by packet, so that a bad one costs only itself.
 
-    Neither the first ``forgiven`` packets nor tags inside a joined MP3 count as damage.
+    Neither the first ``forgiven`` packets nor the short tags that end an MP3 count as damage.
     """
     for index, packet in enumerate(packets):
         try:
             yield from container.stream.decode(packet)
         except av.FFmpegError:
-            is_tag = any(mark in bytes(packet)[:256] for mark in (b"ID3", b"TAG", b"LYRICS"))
+            is_tag = any(mark in bytes(packet)[:256] for mark in (b"TAG", b"LYRICS"))
             container.damaged |= index >= forgiven and not is_tag
 
 
@@ -97,13 +99,32 @@ def _convert(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
     """Each run of frames in one format gets its own converters: joined files change mid-stream."""
     # PyAV's spent resamplers are reference cycles that hold megabytes but look small to Python.
     gc.collect(1)
-    for (rate, _, _), run in itertools.groupby(
+    for (rate, layout, _), run in itertools.groupby(
         frames, lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name)
     ):
-        # FFmpeg's default downmix is 3 dB too loud.
-        mixer = av.AudioResampler("fltp", "stereo", options={"rematrix_maxval": "1"}, threads=1)
-        stereo = (mixed for chunk in _gathered(run) for mixed in mixer.resample(chunk))
-        yield from resample_chunks((to_mono(part.to_ndarray()) for part in stereo), rate, RATE)
+        unpack = _stereo if _SPEAKER_LAYOUT.match(layout) else partial(map, _channels)
+        yield from resample_chunks(map(to_mono, unpack(run)), rate, RATE)
+
+
+def _stereo(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
+    # FFmpeg's default downmix is 3 dB too loud.
+    mixer = av.AudioResampler("fltp", "stereo", options={"rematrix_maxval": "1"})
+    return (mixed.to_ndarray() for chunk in _gathered(frames) for mixed in mixer.resample(chunk))
+
+
+def _channels(frame: av.AudioFrame) -> Array:
+    """The channels of a layout that FFmpeg cannot mix down, as floats of full scale one."""
+    count, dtype = frame.layout.nb_channels, np.dtype(_SAMPLE_TYPES[frame.format.packed.name])
+    if frame.format.is_planar:
+        # An ambisonic stream's first channel is all of its sound; the rest are directions.
+        # PyAV gives at most eight planes safely.
+        planes = frame.planes[:1] if "ambisonic" in frame.layout.name else frame.planes[:8]
+        rows = np.array([np.frombuffer(bytes(plane), dtype, frame.samples) for plane in planes])
+    else:
+        packed = np.frombuffer(bytes(frame.planes[0]), dtype, frame.samples * count)
+        rows = packed.reshape(-1, count).T
+    channels: Array = rows.astype(np.float32)
+    return channels if dtype.kind == "f" else channels / np.float32(2 ** (8 * dtype.itemsize - 1))
 
 
 def _gathered(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:

@@ -1,5 +1,6 @@
 """The command line. Each command parses, calls and prints, and imports only what it needs."""
 
+import glob
 import io
 import os
 import sqlite3
@@ -13,6 +14,7 @@ from sparsetone.cli import (
     demo,
     distances,
     evaluate,
+    forget,
     inspect,
     list_tracks,
     map_library,
@@ -35,6 +37,7 @@ app.command("train")(train.train)
 app.command("evaluate")(evaluate.evaluate)
 app.command("distances")(distances.distances)
 app.command("scan")(scan.scan)
+app.command("forget")(forget.forget)
 app.command("similar")(similar.similar)
 app.command("list")(list_tracks.list_tracks)
 app.command("map")(map_library.map_library)
@@ -54,11 +57,21 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if arguments is None and os.name == "nt":
+        arguments = [match for given in sys.argv[1:] for match in expand_wildcards(given)]
     try:
-        app(arguments, prog_name="sparsetone")
+        app(arguments, prog_name="sparsetone", windows_expand_args=False)
     except (ValueError, OSError, MemoryError, sqlite3.Error) as error:
         if os.environ.get("SPARSETONE_TRACEBACK"):
             raise
         library = isinstance(error, sqlite3.Error)
         say(f"error: {f'the library: {error}' if library else one_line(error)}")
         sys.exit(2)
+
+
+def expand_wildcards(argument: str) -> list[str]:
+    """Expand ``~``, ``*`` and ``?``, as Windows's shells do not. A file's name stays as typed."""
+    if os.path.lexists(argument):
+        return [argument]
+    path = os.path.expanduser(argument)
+    return sorted(glob.glob(path.replace("[", "[[]"), recursive=True)) or [path]

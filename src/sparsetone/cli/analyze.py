@@ -28,7 +28,7 @@ def analyze(
     jobs: options.Jobs = None,
 ) -> None:
     """Give each track's genre, emotion and tags."""
-    from sparsetone.cli.files import check_output
+    from sparsetone.cli.outputs import check_output
     from sparsetone.cli.rows import write_rows
     from sparsetone.datasets.files import expand
     from sparsetone.tasks.analysis import analyse_all
@@ -37,7 +37,7 @@ def analyze(
 
     models = by_task(map(read_model, model) if model else map(starter, TASKS))
     tracks = expand(paths)
-    check_output(report, [*tracks, *(model or [])])
+    check_output(report, "page")
     if timeline and "emotion" not in models:
         raise InputError("--timeline needs an emotion model")
     if report and len(tracks) > _REPORT_TRACKS:
@@ -48,8 +48,10 @@ def analyze(
     pictured: list[Analysis] = []
 
     def rows() -> Iterator[dict[str, Any]]:
-        workers, everything = Workers(jobs, progress=progress), whole or timeline or bool(report)
-        for found in analyse_all(list(models.values()), tracks, workers, whole=everything):
+        workers, timed = Workers(jobs, progress=progress), timeline or bool(report)
+        for found in analyse_all(
+            list(models.values()), tracks, workers, whole=whole, timeline=timed
+        ):
             if found.error or found.note:
                 say(f"{found.path}: {found.error or found.note}")
             if found.error or report:

@@ -35,6 +35,7 @@ def demo(
     jobs: options.Jobs = None,
 ) -> None:
     """Make up some music, then train and score all three tasks on it. Needs no download."""
+    from sparsetone.cli.outputs import check_output
     from sparsetone.cli.scores import write_evaluation
     from sparsetone.datasets.sources import read_sources
     from sparsetone.evaluation.collection import write_collection
@@ -45,6 +46,8 @@ def demo(
     from sparsetone.workers import Workers
 
     folder = output or Path(tempfile.mkdtemp(prefix="sparsetone-demo-"))
+    folder.mkdir(parents=True, exist_ok=True)
+    check_output(folder / "report.html", "page")
     say(f"Synthesising music in {folder / 'music'}")
     labels = write_collection(folder / "music")
     evaluations = []

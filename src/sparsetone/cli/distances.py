@@ -30,7 +30,7 @@ def distances(
     """Write MIREX's full distance matrix or, with --top, its sparse one."""
     import numpy as np
 
-    from sparsetone.cli.files import check_output
+    from sparsetone.cli.outputs import check_output
     from sparsetone.datasets.files import expand
     from sparsetone.datasets.labels import read_path_list
     from sparsetone.storage import mirex
@@ -47,7 +47,7 @@ def distances(
         check_matrix_size(len(tracks))
     else:
         mirex.check_names(tracks)
-    check_output(output, [listed, model, *tracks])
+    check_output(output, "distances", [listed])
     trained = read_model(model)
     if not isinstance(trained, DistanceModel):
         raise InputError(

@@ -41,7 +41,8 @@ def evaluate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Score methods on the same held-out tracks, beside a baseline."""
-    from sparsetone.cli.files import check_output, read_data
+    from sparsetone.cli.files import read_data
+    from sparsetone.cli.outputs import check_output
     from sparsetone.cli.scores import write_evaluation
     from sparsetone.evaluation import run
     from sparsetone.tasks.catalogue import configure_methods
@@ -50,13 +51,16 @@ def evaluate(
     from sparsetone.workers import Workers
 
     workers = Workers(jobs, scheduler, progress)
-    methods = configure_methods(task, method or ["multiscale"], options.parse_settings(settings))
-    check_output(report, data)
-    dataset, reused = read_data(data, task, from_tags, workers), reused_model(reuse, task)
+    given = options.parse_settings(settings)
+    methods = configure_methods(task, method or ["multiscale"], given)
+    check_output(report, "page", data)
+    reused = reused_model(reuse, task)
+    recipes = [Recipe.of(one, reused, given=given) for one in methods]
+    dataset = read_data(data, task, from_tags, workers)
     evaluation = run.evaluate(
         task.value,
         dataset,
-        [Recipe.of(one, reused) for one in methods],
+        recipes,
         workers,
         n_folds=folds,
         seed=seed,
@@ -64,7 +68,7 @@ def evaluate(
         whole=whole,
         dictionary_on_all_tracks=protocol == Protocol.thesis_table_2,
     )
-    for note in evaluation.notes:
+    for note in evaluation.notes[len(dataset.notes) + len(dataset.failures) :]:
         say(note)
     write_evaluation(evaluation, form)
     if report:

@@ -15,12 +15,12 @@ def inspect(
     report: options.Report = None,
 ) -> None:
     """Show what a model is, and with --report what it has learned."""
-    from sparsetone.cli.files import check_output
+    from sparsetone.cli.outputs import check_output
     from sparsetone.cli.rows import write_table
     from sparsetone.report.model import model_facts, write_model_report
     from sparsetone.tasks.model_files import read_model
 
-    check_output(report, [model])
+    check_output(report, "page")
     trained = read_model(model)
     first, *rest = model_facts(trained)
     write_table(first, rest)

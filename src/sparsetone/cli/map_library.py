@@ -11,13 +11,13 @@ def map_library(
     jobs: options.Jobs = None,
 ) -> None:
     """Draw the library by emotion and by similarity, as one page that plays the tracks."""
-    from sparsetone.cli.files import check_output
+    from sparsetone.cli.outputs import check_output
     from sparsetone.cli.tracks import say_outdated
     from sparsetone.library.library import Library
     from sparsetone.report.map import write_map
 
     with Library(library, create=False) as opened:
-        check_output(output, [opened.path])
+        check_output(output, "page")
         say_outdated(opened)
         layout = opened.layout(random_state=seed, n_jobs=jobs)
     write_map(layout, output)

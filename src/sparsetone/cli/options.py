@@ -74,7 +74,16 @@ LibraryFile = Annotated[
         help="The library. [default: in your data folder]",
     ),
 ]
-Genre = Annotated[str | None, Option(metavar="NAME", help="Only tracks of this genre.")]
+Genre = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Only tracks of this genre; may be repeated.")
+]
+TrackOutput = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="FILE", help="Write a .m3u8, .csv or .jsonl file, in UTF-8."),
+]
+TrackForm = Annotated[
+    TrackFormat | None, Option("--format", help="[default: by the suffix of -o, or else table]")
+]
 Limits = Annotated[
     str | None, Option(metavar="LOW:HIGH", help="Only tracks in this range, within -1:1.")
 ]

@@ -44,7 +44,7 @@ def scan(
             "moved, copied or retagged": report.recognised,
             "failed": len(report.failures),
             "failed before (see list --failed)": report.failed_before,
-            "missing (kept; --prune removes them)": report.missing,
+            "missing (kept)" if prune else "missing (kept; --prune removes them)": report.missing,
             "removed": report.removed,
         }
         counts = "".join(f", {count:,} {what}" for what, count in others.items() if count)

@@ -26,12 +26,14 @@ def similar(
     keep_duplicates: Annotated[
         bool, Option("--keep-duplicates", help="List a song in each of its formats.")
     ] = False,
-    form: Annotated[options.TrackFormat, Option("--format")] = options.TrackFormat.table,
+    form: options.TrackForm = None,
+    output: options.TrackOutput = None,
 ) -> None:
     """Find the library's tracks that are most like one or more seeds."""
-    from sparsetone.cli.tracks import say_outdated, write_tracks
+    from sparsetone.cli.tracks import choose_format, say_outdated, write_tracks
     from sparsetone.library.library import Library
 
+    chosen = choose_format(form, output)
     with Library(library, create=False) as opened:
         say_outdated(opened)
         found = opened.similar(
@@ -45,4 +47,4 @@ def similar(
             per_artist=per_artist,
             fold_duplicates=not keep_duplicates,
         )
-    write_tracks(found, form, ["distance"])
+    write_tracks(found, chosen, ["distance"], output)

@@ -1,17 +1,44 @@
 """Printing a library's tracks."""
 
+import codecs
 from collections.abc import Iterable
+from contextlib import redirect_stdout
+from pathlib import Path
 
 from sparsetone.cli.messages import say
+from sparsetone.cli.outputs import check_output
 from sparsetone.cli.rows import write_playlist, write_rows
+from sparsetone.errors import InputError
 from sparsetone.library.library import Library
 from sparsetone.library.records import LibraryTrack
+from sparsetone.storage.atomic import replacing
+
+_FORMATS = {".m3u": "m3u", ".m3u8": "m3u", ".csv": "csv", ".jsonl": "jsonl", ".txt": "table"}
 
 
-def write_tracks(tracks: Iterable[LibraryTrack], form: str, first: list[str]) -> None:
+def choose_format(form: str | None, output: Path | None) -> str:
+    """The format that was asked for or that the output's suffix means, if it may be written."""
+    chosen = form or (_FORMATS.get(output.suffix.lower()) if output else "table")
+    if chosen is None:
+        raise InputError(f"{output}: give --format, or one of the suffixes {', '.join(_FORMATS)}")
+    check_output(output, chosen)
+    return chosen
+
+
+def write_tracks(
+    tracks: Iterable[LibraryTrack], form: str, first: list[str], output: Path | None
+) -> None:
     """``first`` names the columns that go before the usual ones."""
+    if output is None:
+        _print_tracks(tracks, form, first)
+        return
+    with replacing(output) as file, redirect_stdout(codecs.getwriter("utf-8")(file)):  # type: ignore[type-var]
+        _print_tracks(tracks, form, first)
+
+
+def _print_tracks(tracks: Iterable[LibraryTrack], form: str, first: list[str]) -> None:
     if form == "m3u":
-        write_playlist((track.path, track.label, track.seconds) for track in tracks)
+        write_playlist((t.path, t.label, t.seconds) for t in tracks if not t.missing)
         return
     usual = ["artist", "title", "genre", "valence", "arousal", "path"]
     if form == "csv":

@@ -1,12 +1,13 @@
 """``sparsetone train``."""
 
 import time
+from collections import Counter
 from typing import Annotated
 
 from typer import Option
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import finish, progress, say, say_each
+from sparsetone.cli.messages import finish, progress, say
 from sparsetone.errors import InputError
 
 
@@ -24,24 +25,31 @@ def train(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Learn a model from labelled tracks. Rows whose split is 'test' are left out."""
-    from sparsetone.cli.files import check_output, read_data
+    from sparsetone.cli.files import read_data
+    from sparsetone.cli.outputs import check_output
     from sparsetone.tasks.catalogue import configure_methods
-    from sparsetone.tasks.model_files import reused_model, save_model
+    from sparsetone.tasks.model_files import reused_model, reused_name, save_model
     from sparsetone.tasks.training import Material, Recipe
     from sparsetone.workers import Workers
 
     started, workers = time.perf_counter(), Workers(jobs, scheduler, progress)
-    [configured] = configure_methods(task, [method], options.parse_settings(settings))
-    check_output(output, data)
-    examples = [e for e in read_data(data, task, from_tags, workers).examples if e.split != "test"]
+    given = options.parse_settings(settings)
+    [configured] = configure_methods(task, [method], given)
+    check_output(output, "model", [*data, reuse])
+    recipe = Recipe.of(configured, reused_model(reuse, task), reused_name(reuse, task), given)
+    dataset = read_data(data, task, from_tags, workers)
+    examples = [example for example in dataset.examples if example.split != "test"]
     if not examples:
         raise InputError("every row's split is 'test', which leaves nothing to train on")
-    recipe = Recipe.of(configured, reused_model(reuse, task))
     material = Material.prepare(examples, [recipe], workers, whole=whole)
-    say_each(material.remarks)
+    for note in material.notes:
+        say(note)
+    sizes = Counter(example.genre for example in material.examples)
+    if task == "genre" and len(sizes) > 1:
+        say(f"Classes: {', '.join(f'{name} ({size:,})' for name, size in sizes.most_common())}")
     save_model(material.train(recipe, seed), output)
     say(
         f"Trained {method} on {len(material.examples):,} tracks "
         f"in {time.perf_counter() - started:.0f} s; wrote {output}"
     )
-    finish(len(material.failures))
+    finish(len(material.failures) + len(dataset.failures))

@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from sparsetone.text import genre_key
+
 
 @dataclass
 class Example:
@@ -26,18 +28,14 @@ class Dataset:
 
     examples: list[Example]
     notes: list[str] = field(default_factory=list)
-
-
-def fold(name: str) -> str:
-    """The form in which two spellings of a name are compared."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    failures: dict[str, str] = field(default_factory=dict)  # What could not be read, and why
 
 
 def common_spellings(names: Iterable[str]) -> dict[str, str]:
-    """Map ``Rock``, ``rock`` and ``rock `` to the commonest of them; in a tie, to lower case."""
+    """Map ``Hip-Hop`` and ``hip hop `` to the commonest of them; in a tie, to lower case."""
     variants: defaultdict[str, Counter[str]] = defaultdict(Counter)
     given = Counter(names)
     for name, count in given.items():
-        variants[fold(name)][" ".join(unicodedata.normalize("NFC", name).split())] += count
+        variants[genre_key(name)][" ".join(unicodedata.normalize("NFC", name).split())] += count
     best = {key: max(seen, key=lambda name: (seen[name], name)) for key, seen in variants.items()}
-    return {name: best[fold(name)] for name in given}
+    return {name: best[genre_key(name)] for name in given}

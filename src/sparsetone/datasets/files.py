@@ -13,18 +13,22 @@ _SUFFIXES = """
     wav wave weba webm wma wmv wv
 """
 AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_SYSTEM_FOLDERS = {
+    *("#recycle", "@recycle", "$recycle.bin", "network trash folder"),
+    *("#snapshot", "@recently-snapshot", "~snapshot", "#snapshots"),
+    *("__macosx", "@eadir", "@__thumb", "lost+found", "system volume information"),
+}
 
 
 def is_hidden(name: str) -> bool:
     """Whether a folder is hidden or belongs to the system. "...And Justice for All" is neither."""
-    return (name.startswith(".") and not name.startswith("..")) or name in _SYSTEM_FOLDERS
+    return (name.startswith(".") and not name.startswith("..")) or name.lower() in _SYSTEM_FOLDERS
 
 
-def walk_audio(
+def walk(
     folder: str | os.PathLike[str], on_error: Callable[[OSError], None] | None = None
 ) -> Iterator[str]:
-    """Yield the audio files below a folder, in order. Links are followed, each folder once."""
+    """Yield the files below a folder, in order. Links are followed, each folder once."""
     seen: set[str] = set()
     top = Path(folder).resolve()
     for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
@@ -35,22 +39,35 @@ def walk_audio(
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not is_hidden(name))
-        for name in sorted(names):
-            if os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES and not name.startswith("._"):
-                yield os.path.join(parent, name)
+        yield from (os.path.join(parent, name) for name in sorted(names) if name[:2] != "._")
+
+
+def is_audio(path: str) -> bool:
+    return os.path.splitext(path)[1].lower() in AUDIO_SUFFIXES
+
+
+def walk_audio(
+    folder: str | os.PathLike[str], on_error: Callable[[OSError], None] | None = None
+) -> Iterator[str]:
+    """Yield the audio files below a folder, in order."""
+    return filter(is_audio, walk(folder, on_error))
 
 
 def expand(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
-    """Replace each folder by its audio files. A file counts as audio whatever its name."""
+    """Replace each folder by its audio files. A file counts as audio whatever its name.
+
+    A subfolder that cannot be listed stays in the result, to fail by name like any track.
+    """
     found: list[str] = []
     for path in paths:
-        if Path(path).is_dir():
-            inside = list(walk_audio(path))
-            if not inside:
-                raise InputError(f"{path}: no audio files in this folder")
-            found += inside
-        else:
+        if not os.path.isdir(path):
             found.append(os.fspath(path))
+            continue
+        errors: list[OSError] = []
+        inside = [*walk_audio(path, errors.append), *(os.fspath(e.filename) for e in errors)]
+        if not inside:
+            raise InputError(f"{path}: no audio files in this folder")
+        found += inside
     return found
 
 

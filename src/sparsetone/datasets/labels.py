@@ -4,10 +4,11 @@ import os
 from functools import cache
 from pathlib import Path
 
-from sparsetone.datasets.examples import Example, fold
+from sparsetone.datasets.examples import Example
 from sparsetone.datasets.files import AUDIO_SUFFIXES
 from sparsetone.datasets.table import Row, Table, Text
 from sparsetone.errors import InputError
+from sparsetone.text import fold, genre_key
 
 _COLUMNS = ("path", "genre", "valence", "arousal", "time", "artist", "split")
 _SPLITS = {
@@ -113,5 +114,5 @@ def _set(row: Row, example: Example, name: str, value: object) -> None:
     old = getattr(example, name)
     if value and not old:
         setattr(example, name, value)
-    elif value and fold(str(old)) != fold(str(value)):
+    elif value and (key := genre_key if name == "genre" else fold)(str(old)) != key(str(value)):
         raise row.error(f"{row['path']} is listed earlier with a different {name}")

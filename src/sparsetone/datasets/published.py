@@ -1,31 +1,33 @@
 """1000 Songs, DEAM and CAL500, in the layouts that their authors distribute."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from sparsetone.datasets.examples import Dataset, Example
-from sparsetone.datasets.files import is_hidden, walk_audio
+from sparsetone.datasets.files import is_audio
 from sparsetone.datasets.table import Row, Table, Text
 from sparsetone.errors import InputError
+from sparsetone.text import first_genre
 
 _CURVES = [("valence_cont_average.csv", "arousal_cont_average.csv"), ("valence.csv", "arousal.csv")]
 _SONG_LISTS = ["songs_info.csv", *(f"metadata_{year}.csv" for year in (2013, 2014, 2015))]
 _CAL500 = ["vocab.txt", "songNames.txt", "softAnnotations.txt"]
-_MAX_DEPTH = 4
+# DEAM joins a song's genres with hyphens, which some genres have themselves.
+_FIRST_GENRE = re.compile(r"hip-hop|singer-songwriter|old-time|avant-garde|lo-fi|[^-]*", re.I)
 
 
-def read_published(folder: Path) -> Dataset | None:
-    """Read a collection that is known by its annotation files, or return None."""
-    files = _index(folder)
+def read_published(folder: Path, paths: list[str]) -> Dataset | None:
+    """Read a collection that is known by the annotations among a folder's files, or return None."""
+    files = {Path(path).name: Path(path) for path in paths[::-1] if not is_audio(path)}
     if all(name in files for name in _CAL500):
-        return _with_audio(read_cal500(files["vocab.txt"].parent), folder)
-    for valence, arousal in _CURVES:
-        if valence in files and arousal in files:
-            lists = [files[name] for name in _SONG_LISTS if name in files]
-            return _with_audio(_read_curves(files[valence], files[arousal], lists), folder)
-    return None
+        examples = read_cal500(files["vocab.txt"].parent)
+    elif curves := [pair for pair in _CURVES if all(name in files for name in pair)]:
+        lists = [files[name] for name in _SONG_LISTS if name in files]
+        examples = _read_curves(files[curves[0][0]], files[curves[0][1]], lists)
+    else:
+        return None
+    return _with_audio(examples, folder, paths)
 
 
 def read_cal500(folder: Path) -> list[Example]:
@@ -63,6 +65,7 @@ def _read_curves(valence_path: Path, arousal_path: Path, lists: list[Path]) -> l
             time: (value, arousal[time]) for time, value in _curve(row).items() if time in arousal
         }
         artist, genre = (about[song][name] if song in about else "" for name in ("artist", "genre"))
+        genre = _FIRST_GENRE.findall(first_genre(genre))[0].strip()
         examples.append(Example(song, artist or None, genre=genre or None, timeline=timeline))
     return examples
 
@@ -81,8 +84,8 @@ def _curve(row: Row) -> dict[float, float]:
     return {int(m[1]) / 1000: row.number(m[0]) for m in matches if m and row[m[0]]}
 
 
-def _with_audio(examples: list[Example], folder: Path) -> Dataset:
-    audio = {Path(path).stem: path for path in walk_audio(folder)}
+def _with_audio(examples: list[Example], folder: Path, paths: list[str]) -> Dataset:
+    audio = {Path(path).stem: path for path in filter(is_audio, paths)}
     present = [example for example in examples if example.path in audio]
     if not present:
         raise InputError(
@@ -93,14 +96,3 @@ def _with_audio(examples: list[Example], folder: Path) -> Dataset:
     missing = len(examples) - len(present)
     note = f"{folder}: {missing} of {len(examples)} annotated songs have no audio and are left out"
     return Dataset(present, [note] if missing else [])
-
-
-def _index(folder: Path) -> dict[str, Path]:
-    files: dict[str, Path] = {}
-    for parent, folders, names in os.walk(folder):
-        deep = len(Path(parent).relative_to(folder).parts) >= _MAX_DEPTH
-        folders[:] = [] if deep else sorted(name for name in folders if not is_hidden(name))
-        for name in names:
-            if name.endswith((".csv", ".txt")):
-                files.setdefault(name, Path(parent, name))
-    return files

@@ -1,12 +1,12 @@
 """Reading and pooling any mix of folders, label files and published collections."""
 
+import itertools
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sparsetone.datasets.examples import Dataset, Example, common_spellings
-from sparsetone.datasets.files import AUDIO_SUFFIXES, expand
+from sparsetone.datasets.files import AUDIO_SUFFIXES, is_audio, walk
 from sparsetone.datasets.labels import read_label_file
 from sparsetone.datasets.published import read_published
 from sparsetone.errors import InputError
@@ -29,6 +29,7 @@ def read_sources(sources: Iterable[str | os.PathLike[str]], task: str) -> Datase
         labelled = keep_labelled(part, task, str(source))
         pooled.examples += labelled.examples
         pooled.notes += labelled.notes
+        pooled.failures |= labelled.failures
     return tidy(pooled)
 
 
@@ -36,12 +37,13 @@ def keep_labelled(dataset: Dataset, task: str, name: str) -> Dataset:
     """Leave out, with a note, the examples that lack the task's label."""
     kept = list(filter(_HAS_LABEL[task], dataset.examples))
     if not kept:
-        raise InputError(f"{name}: no tracks with {task} labels")
+        cause = "".join(f"; {path}: {why}" for path, why in list(dataset.failures.items())[:1])
+        raise InputError(f"{name}: no tracks with {task} labels{cause}")
     lacking = len(dataset.examples) - len(kept)
     note = (
         f"{name}: {lacking} of {len(dataset.examples)} tracks have no {task} label and are left out"
     )
-    return Dataset(kept, [*dataset.notes, note] if lacking else dataset.notes)
+    return Dataset(kept, [*dataset.notes, note] if lacking else dataset.notes, dataset.failures)
 
 
 def tidy(dataset: Dataset) -> Dataset:
@@ -56,19 +58,33 @@ def _read_source(source: Path, task: str) -> Dataset:
     if not source.exists():
         raise InputError(f"{source}: no such file or folder")
     if source.is_dir():
-        return read_published(source) or Dataset(_read_class_folders(source))
+        return _read_folder(source)
     if source.suffix.lower() in AUDIO_SUFFIXES:
         return Dataset([Example(str(source))])
     return Dataset(read_label_file(source, task))
 
 
-def _read_class_folders(folder: Path) -> list[Example]:
+def _read_folder(folder: Path) -> Dataset:
+    errors: list[OSError] = []
+    paths = list(walk(folder, errors.append))
+    dataset = read_published(folder, paths) or Dataset(_read_class_folders(folder, paths))
+    dataset.failures = {str(error.filename): f"left out: {error.strerror}" for error in errors}
+    if not dataset.examples and not errors:
+        raise InputError(f"{folder}: no audio files in this folder")
+    return dataset
+
+
+def _read_class_folders(folder: Path, paths: list[str]) -> list[Example]:
     """Each subfolder is a class, at any depth below it. Files beside them have no label."""
-    for name in _GTZAN_FOLDERS:
-        if (folder / name).is_dir() and any(path.is_dir() for path in (folder / name).iterdir()):
-            folder = folder / name
-    classes = defaultdict(list)
-    for path in expand([folder]):
-        parts = Path(path).relative_to(folder).parts
-        classes[parts[0] if len(parts) > 1 else None].append(path)
-    return [Example(path, genre=name) for name, paths in classes.items() for path in paths]
+    places = {path: Path(path).relative_to(folder).parts for path in filter(is_audio, paths)}
+    # GTZAN keeps its classes in a folder of their own, which an archive may wrap in others.
+    levels = zip(*places.values(), strict=False)
+    wrappers = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, levels)))
+    for depth, name in itertools.product(range(wrappers + 1), _GTZAN_FOLDERS):
+        inside = {
+            p: at[depth + 1 :] for p, at in places.items() if at[depth : depth + 1] == (name,)
+        }
+        if any(len(parts) > 1 for parts in inside.values()):
+            places = inside
+            break
+    return [Example(path, genre=at[0] if len(at) > 1 else None) for path, at in places.items()]

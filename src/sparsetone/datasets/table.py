@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparsetone.datasets.examples import fold
 from sparsetone.datasets.files import locate
 from sparsetone.errors import InputError
+from sparsetone.text import fold
 
 MAX_TABLE_BYTES = 256 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]

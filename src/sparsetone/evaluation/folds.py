@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.datasets.examples import fold
 from sparsetone.errors import InputError
 from sparsetone.tasks.splits import assign_folds, link_groups
 from sparsetone.tasks.training import Material
+from sparsetone.text import lead_artist
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,9 @@ def make_split(material: Material, count: int, seed: int, *, by_artist: bool) ->
     if any(example.split for example in material.examples):
         return _given_split(material)
     unit = (
-        "artist" if by_artist and any(example.artist for example in material.examples) else "track"
+        "artist"
+        if by_artist and any(lead_artist(example.artist) for example in material.examples)
+        else "track"
     )
     genres = [example.genre for example in material.examples]
     classes = np.array(genres) if all(genres) else None
@@ -59,7 +61,7 @@ def _given_split(material: Material) -> Split:
     notes = []
     if count := copies.sum():
         notes.append(f"{count} training tracks repeat the audio of {held} tracks and are left out")
-    artists = np.array([fold(example.artist or "") for example in material.examples])
+    artists = np.array([lead_artist(example.artist) or "" for example in material.examples])
     if shared := set(artists[train]) & set(artists[test]) - {""}:
         notes.append(
             f"the given split has {len(shared)} artists on both sides, which flatters scores"

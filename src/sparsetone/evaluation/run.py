@@ -88,12 +88,13 @@ def evaluate(
         results=results,
         notes=[
             *dataset.notes,
-            *(f"{path}: {text}" for path, text in material.remarks.items()),
+            *(f"{path}: {why}" for path, why in dataset.failures.items()),
+            *material.notes,
             *split.notes,
             *scoring.notes(),
             *leaks,
         ],
-        n_failed=len(material.failures),
+        n_failed=len(material.failures) + len(dataset.failures),
         reading_seconds=reading_seconds,
     )
 

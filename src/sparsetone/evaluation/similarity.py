@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.datasets.examples import Example, fold
+from sparsetone.datasets.examples import Example
 from sparsetone.evaluation.folds import Fold
 from sparsetone.evaluation.metrics import (
     bootstrap,
@@ -24,6 +24,7 @@ from sparsetone.tasks.model import Analysis, Model
 from sparsetone.tasks.similarity.base import DistanceModel
 from sparsetone.tasks.similarity.matrix import full_matrix
 from sparsetone.tasks.similarity.tags import ALL, Tags, columns_of
+from sparsetone.text import fold, lead_artist
 
 RANKS = (5, 10, 20)
 MAX_TEST_TRACKS = 2000  # Of a fold, whose pairs are all scored
@@ -154,7 +155,7 @@ class SimilarityScoring(Scoring):
 def genre_precisions(distances: Array, examples: list[Example]) -> Array:
     """The share of each query's nearest 1 to 20 that have its genre, with its artist removed."""
     genres = np.array([genre_of(example) for example in examples])
-    artists = np.array([fold(e.artist) if e.artist else f"\0{i}." for i, e in enumerate(examples)])
+    artists = np.array([lead_artist(e.artist) or f"\0{i}." for i, e in enumerate(examples)])
     allowed = (artists[:, None] != artists) & (genres != "")
     order = np.argsort(np.where(allowed, distances, np.inf), axis=1)[:, : max(RANKS)]
     ranks = np.arange(1, max(RANKS) + 1)

@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from sparsetone.arrays import Array, unit_rows
-from sparsetone.audio.signature import same_recording
+from sparsetone.audio.fingerprint import same_recording
 from sparsetone.datasets.files import AUDIO_SUFFIXES
 from sparsetone.errors import InputError, TrackError
-from sparsetone.library.records import Filter, LibraryTrack
-from sparsetone.library.store import Store, searchable
+from sparsetone.library.paths import Paths
+from sparsetone.library.records import EMPTY, Filter, LibraryTrack
+from sparsetone.library.store import Store
 from sparsetone.tasks.analysis import analyse
 from sparsetone.tasks.similarity.base import Comparer, DistanceModel
+from sparsetone.text import lead_artist, searchable
 
 _SAME_LENGTH_SECONDS = 2.0
 
@@ -24,23 +26,25 @@ class Candidate:
 
     track: LibraryTrack
     description: Array
-    signature: Array | None
+    fingerprint: Array | None
     audio: int | None
 
     def duplicates(self, other: "Candidate") -> bool:
-        """Whether both hold one song: of one length, and alike in their tags or their waveform."""
-        if abs((self.track.seconds or 0) - (other.track.seconds or 0)) > _SAME_LENGTH_SECONDS:
-            return False
+        """Whether both hold one song: one recording, or one name and length and a like sound."""
+        shorter, longer = sorted([self.track.seconds or 0, other.track.seconds or 0])
         likeness = unit_rows(self.description) @ unit_rows(other.description)
-        if likeness > 0.9 and all(self._name) and self._name == other._name:
-            return True
-        if likeness < 0.8 or self.signature is None or other.signature is None:
+        if likeness < 0.8 or shorter < longer / 2:  # A preview cannot stand in for its song.
             return False
-        return same_recording(self.signature, other.signature)
+        named = all(self._name) and self._name == other._name
+        if named and likeness > 0.9 and longer - shorter <= _SAME_LENGTH_SECONDS:
+            return True
+        if self.fingerprint is None or other.fingerprint is None:
+            return bool(likeness > 0.98 and longer - shorter < 0.2)
+        return same_recording(self.fingerprint, other.fingerprint)
 
     @property
-    def _name(self) -> tuple[str, str]:
-        return searchable(self.track.artist or ""), searchable(self.track.title or "")
+    def _name(self) -> tuple[str | None, str]:
+        return lead_artist(self.track.artist), searchable(self.track.title or "")
 
 
 class Index:
@@ -49,8 +53,8 @@ class Index:
     def __init__(self, store: Store) -> None:
         self.store, self.version = store, store.version
         key = store.model_keys().get("similarity")
-        if key is None:
-            raise InputError("the library is empty: fill it with `sparsetone scan FOLDER`")
+        if key is None or store.is_empty():
+            raise InputError(EMPTY)
         model = store.model("similarity")
         assert isinstance(model, DistanceModel)
         self.model = model
@@ -91,12 +95,14 @@ class Index:
             copies,
             key=lambda copy: (copy.path != path, len(copies) > 1 and not os.path.exists(copy.path)),
         )
-        return Candidate(track, self.descriptions[row], self.store.signature(audio), audio)
+        return Candidate(track, self.descriptions[row], self.store.fingerprint(audio), audio)
 
     def find(self, name: str | os.PathLike[str]) -> Candidate:
         """A seed by its path, inside the library or not, or by words from its tags."""
         path = os.path.abspath(name)
-        audio = self.store.audio_of(path=path) or self.store.audio_of(path=os.path.realpath(path))
+        if os.path.isfile(path):  # The library may know it by another spelling.
+            path = next(self.store.files_below(path, Paths().real(path)), [path])[0]
+        audio = self.store.audio_of(path=path)
         if audio is None and not Path(path).is_file():
             if not isinstance(name, str) or Path(name).suffix.lower() in AUDIO_SUFFIXES:
                 raise InputError(f"{name}: no such file")
@@ -114,7 +120,7 @@ class Index:
             raise TrackError(f"{path}: {error}") from error
         assert found.description is not None
         return Candidate(
-            LibraryTrack(path, seconds=found.seconds), found.description, found.signature, audio
+            LibraryTrack(path, seconds=found.seconds), found.description, found.fingerprint, audio
         )
 
     def _find_by_words(self, text: str) -> Candidate:

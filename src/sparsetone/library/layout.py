@@ -37,8 +37,11 @@ def lay_out(index: Index, seed: int, n_jobs: int | None) -> Layout:
     by_audio: dict[int, LibraryTrack] = {}
     for audio, track in index.store.tracks(Filter()):
         track.genre_probabilities = track.tags = None
-        by_audio.setdefault(audio, track)
+        if not track.missing:
+            by_audio.setdefault(audio, track)
     present = np.isin(index.ids, list(by_audio))
+    if not present.any():
+        raise InputError("all of the library's files are missing: is their drive mounted?")
     described = index.descriptions[present]
     places = _places(index.model, described, np.random.default_rng(seed), n_jobs)
     places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)

@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Any, Self
 
 from sparsetone.errors import InputError, check_count
-from sparsetone.library.database import connect, default_path
+from sparsetone.library.database import connect, default_path, is_read_only, transaction
 from sparsetone.library.index import Index
 from sparsetone.library.layout import Layout, lay_out
+from sparsetone.library.paths import Paths
 from sparsetone.library.playlists import Selection, nearest_to, way_between
 from sparsetone.library.records import Filter, LibraryTrack, Range, ScanReport
 from sparsetone.library.scan import Scan
 from sparsetone.library.store import Store
+from sparsetone.tasks.genre.base import GenreModel
 from sparsetone.tasks.model import Model
 from sparsetone.tasks.model_files import PathLike, read_model
+from sparsetone.text import genre_key
 from sparsetone.workers import Progress, Workers
 
 
@@ -58,17 +61,34 @@ class Library:
 
         ``models`` are files or fitted estimators. They become the library's own, and a task that
         never had one gets the starter. ``prune`` removes tracks whose files are gone, though
-        never from a folder with no audio at all. ``notify`` is told why files are being read.
+        never from an empty folder, which may be an unplugged drive.
+        ``notify`` is told why files are being read.
         """
+        self._check_writable()
         scan = Scan(self._store, Workers(n_jobs, scheduler, progress), notify)
         given = [_as_model(model) for model in _listed(models)]
         roots = [os.fspath(folder) for folder in _listed(folders)]
         return scan.run(roots, given, whole=whole, retry=retry_failed, prune=prune)
 
+    def forget(self, paths: PathLike | Iterable[PathLike]) -> int:
+        """Remove the files at or below some paths from the library, and return how many."""
+        self._check_writable()
+        store, found = self._store, set[str]()
+        with transaction(store.db):
+            for path in map(os.path.abspath, _listed(paths)):
+                below = {row[0] for row in store.files_below(path, Paths().real(path))}
+                if not below:
+                    raise InputError(f"the library has nothing at {path}, and was not changed")
+                found |= below
+            for path in found:
+                store.remove_file(path)
+            store.remove_unused_audio()
+        return len(found)
+
     def tracks(
         self,
         *,
-        genre: str | None = None,
+        genre: str | Iterable[str] | None = None,
         valence: Range | None = None,
         arousal: Range | None = None,
         failed: bool = False,
@@ -86,7 +106,7 @@ class Library:
         *,
         to: PathLike | None = None,
         facet: str | None = None,
-        genre: str | None = None,
+        genre: str | Iterable[str] | None = None,
         valence: Range | None = None,
         arousal: Range | None = None,
         per_artist: int | None = None,
@@ -116,10 +136,27 @@ class Library:
         """A place on a plane and the nearest neighbours of every track."""
         return lay_out(self._current_index(), random_state, n_jobs)
 
-    def _filter(self, genre: str | None, valence: Range | None, arousal: Range | None) -> Filter:
+    def _filter(
+        self, genre: str | Iterable[str] | None, valence: Range | None, arousal: Range | None
+    ) -> Filter:
+        genres = () if genre is None else tuple(map(str, _listed(genre)))
+        for name in genres:
+            if not self._store.has_genre(name) and "genre" in self._store.model_keys():
+                model = self._store.model("genre")
+                assert isinstance(model, GenreModel)
+                if genre_key(name) not in map(genre_key, model.classes):
+                    raise InputError(
+                        f"there is no genre {name!r}; the genres are: {', '.join(model.classes)}"
+                    )
         return Filter(
-            genre, valence and (valence[0], valence[1]), arousal and (arousal[0], arousal[1])
+            genres, valence and (valence[0], valence[1]), arousal and (arousal[0], arousal[1])
         )
+
+    def _check_writable(self) -> None:
+        if is_read_only(self.path):
+            raise InputError(
+                f"cannot change the library {self.path}: it or its folder is read-only"
+            )
 
     def _current_index(self) -> Index:
         if self._index is None or self._index.version != self._store.version:

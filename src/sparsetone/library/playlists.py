@@ -9,7 +9,7 @@ import numpy as np
 from sparsetone.arrays import Array, smallest
 from sparsetone.library.index import Candidate, Index
 from sparsetone.library.records import Filter, LibraryTrack
-from sparsetone.library.store import searchable
+from sparsetone.text import lead_artist
 
 
 class Selection:
@@ -27,7 +27,7 @@ class Selection:
         self.open = index.allowed(limits).copy()
         self.open[np.isin(index.ids, [seed.audio or -1 for seed in seeds])] = False
         self._taken = list(seeds)
-        self._artists: Counter[str] = Counter()
+        self._artists: Counter[str | None] = Counter()
 
     def take(self, costs: Array, count: int) -> Iterator[tuple[int, Candidate]]:
         """Admit up to ``count`` of the cheapest tracks."""
@@ -37,7 +37,7 @@ class Selection:
             for row in smallest(left, min(batch, int(self.open.sum()))):
                 self.open[row] = False
                 candidate = self.index.candidate(row)
-                if candidate and self._admit(candidate):
+                if candidate and not candidate.track.missing and self._admit(candidate):
                     yield row, candidate
                     count -= 1
                     if not count:
@@ -45,7 +45,7 @@ class Selection:
             batch *= 4
 
     def _admit(self, candidate: Candidate) -> bool:
-        artist = searchable(candidate.track.artist or "")
+        artist = lead_artist(candidate.track.artist)
         if artist and self.per_artist is not None and self._artists[artist] >= self.per_artist:
             return False
         if self.fold_duplicates and any(map(candidate.duplicates, self._rivals())):

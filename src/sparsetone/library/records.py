@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sparsetone.datasets.examples import fold
 from sparsetone.errors import InputError
+from sparsetone.text import genre_key
 
 Range = tuple[float | None, float | None]
+EMPTY = "the library is empty: fill it with `sparsetone scan FOLDER`"
 
 
 @dataclass
@@ -29,6 +30,7 @@ class LibraryTrack:
     note: str | None = None
     error: str | None = None
     distance: float | None = None
+    missing: bool | None = None  # True if the last scan did not find it, and it is still gone
 
     @property
     def label(self) -> str:
@@ -40,16 +42,16 @@ class LibraryTrack:
 class Filter:
     """Limits on tracks. Either end of a range may be None."""
 
-    genre: str | None = None
+    genres: tuple[str, ...] = ()  # Any of them
     valence: Range | None = None
     arousal: Range | None = None
 
     def as_sql(self) -> tuple[str, list[Any]]:
         """A condition on the table ``audio``, and its parameters."""
         conditions, values = ["1"], list[Any]()
-        if self.genre is not None:
-            conditions.append("folded_genre = ?")
-            values.append(fold(self.genre))
+        if self.genres:
+            conditions.append(f"folded_genre IN ({', '.join('?' * len(self.genres))})")
+            values += map(genre_key, self.genres)
         for name, limits in [("valence", self.valence), ("arousal", self.arousal)]:
             if limits is not None:
                 low = -math.inf if limits[0] is None else limits[0]

@@ -1,6 +1,5 @@
 """Bringing the library up to date with some folders, one committed track at a time."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -8,30 +7,19 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from sparsetone.arrays import Array
-from sparsetone.audio.container import fingerprint, open_audio
 from sparsetone.datasets.files import walk_audio
-from sparsetone.errors import InputError, TrackError, one_line
+from sparsetone.errors import InputError, one_line
 from sparsetone.library.database import transaction
+from sparsetone.library.examining import Examined, examine, hash_bytes
+from sparsetone.library.paths import Paths, is_gone
 from sparsetone.library.records import ScanReport
 from sparsetone.library.store import Goal, Stamp, Store
-from sparsetone.tasks.analysis import analyse, patience
+from sparsetone.tasks.analysis import timeout_seconds
 from sparsetone.tasks.model import Analysis, Model
 from sparsetone.tasks.model_files import TASKS, by_task, starter
 from sparsetone.workers import Outcome, Workers
 
 _UNSETTLED = -1  # A modification time that no file has, so that the next scan tries again
-
-
-@dataclass(frozen=True)
-class _Examined:
-    """What a worker found in a file. There is no analysis if the library has it already."""
-
-    fingerprint: str
-    tags: dict[str, str]
-    analysis: Analysis | None
 
 
 @dataclass
@@ -42,6 +30,9 @@ class Scan:
     workers: Workers
     notify: Callable[[str], None]
     report: ScanReport = field(default_factory=ScanReport)
+    _paths: Paths = field(default_factory=Paths)
+    _seen: set[str] = field(default_factory=set)
+    _moved: set[str] = field(default_factory=set)
 
     def run(
         self,
@@ -61,28 +52,10 @@ class Scan:
 
         due, filled = self._survey(roots, goal)
         self._read(due, models, goal)
-        for root in roots:
-            self._count_missing(root, remove=prune and root in filled)
         with transaction(self.store.db):
+            self._settle_missing(roots, filled if prune else set())
             self.store.remove_unused_audio()
         return self.report
-
-    def _survey(self, roots: list[str], goal: Goal) -> tuple[list[Stamp], set[str]]:
-        """The files that need reading, and the roots that hold any audio at all."""
-        reasons: Counter[str] = Counter()
-        due: dict[str, Stamp] = {}
-        filled = set()
-        for root in roots:
-            for stamp in self._stamps(root):
-                filled.add(root)
-                if stamp.path not in due and (reason := self._reason_to_open(stamp, goal)):
-                    reasons[reason] += 1
-                    due[stamp.path] = stamp
-            if root not in filled:
-                self.notify(f"{root} holds no audio files; if it is a drive, is it mounted?")
-        for reason, count in reasons.items():
-            self.notify(f"{count:,} files to read: {reason}")
-        return list(due.values()), filled
 
     def _settle_models(self, given: Sequence[Model]) -> list[Model]:
         """For each task: the model given, or else the library's own, or else the starter."""
@@ -102,141 +75,144 @@ class Scan:
             )
         return models
 
+    def _survey(self, roots: list[str], goal: Goal) -> tuple[list[Stamp], set[str]]:
+        """The files that need reading, and the roots that hold any audio at all."""
+        reasons: Counter[str] = Counter()
+        due: dict[str, Stamp] = {}
+        filled = set()
+        for root in roots:
+            for stamp in self._stamps(root):
+                filled.add(root)
+                if self.store.audio_of(path=stamp.path) is None:
+                    stamp = self._identify(stamp)
+                if stamp.path not in self._seen and (reason := self._reason_to_open(stamp, goal)):
+                    real = self._paths.real(stamp.path)
+                    reasons[reason] += real not in due
+                    mount_point = self._paths.mount_point(real)
+                    due.setdefault(real, replace(stamp, real=real, mount_point=mount_point))
+                self._seen.add(stamp.path)
+            if root not in filled:
+                self.notify(f"{root} holds no audio files; if it is a drive, is it mounted?")
+        for reason, count in reasons.items():
+            self.notify(f"{count:,} files to read: {reason}")
+        return list(due.values()), filled
+
     def _stamps(self, root: str) -> Iterator[Stamp]:
         def complain(error: OSError) -> None:
             self.report.failures[str(error.filename)] = error.strerror or one_line(error)
 
         for path in walk_audio(root, complain) if Path(root).is_dir() else [root]:
             try:
-                status = os.stat(path)
+                stamp = Stamp.of(path)
             except OSError as error:
                 complain(error)
             else:
-                yield Stamp(path, status.st_size, status.st_mtime_ns)
+                yield stamp
+
+    def _identify(self, stamp: Stamp) -> Stamp:
+        """Without opening it, find a new path's file: under another spelling, or moved."""
+        real = self._paths.real(stamp.path)
+        known = self.store.paths_like(replace(stamp, real=real))
+        for old in known:
+            if not is_gone(old) and self._paths.real(old) == real:
+                return replace(stamp, path=old)
+        gone = [old for old in known if Path(old).name == Path(stamp.path).name and is_gone(old)]
+        if len(gone) == 1:
+            with transaction(self.store.db):
+                self.store.move_file(gone[0], stamp.path, real, self._paths.mount_point(real))
+            self._moved.add(stamp.path)
+        return stamp
 
     def _reason_to_open(self, stamp: Stamp, goal: Goal) -> str | None:
-        state, moved = self.store.file_state(stamp.path, goal), False
-        if state is None and (moved := self._follow_move(stamp)):
-            state = self.store.file_state(stamp.path, goal)
+        state = self.store.file_state(stamp.path, goal)
         if state is None:
             return "new to the library"
-        if (state["size"], state["modified_ns"]) != (stamp.size, stamp.modified_ns):
+        if state["changed_ns"] is None:
+            return "last read by an earlier version"
+        if (state["size"], state["modified_ns"], state["changed_ns"]) != stamp.marks:
             return "changed or unreadable at the last scan"
         if not state["settled"]:
             if state["error"]:
                 return "failed before"
-            return (
-                "only excerpts were analysed"
-                if state["whole"] < goal.whole
-                else "analysed by another model"
-            )
-        if state["error"]:
+            excerpted = state["whole"] < goal.whole
+            return "only excerpts were analysed" if excerpted else "analysed by another model"
+        self._count_known(stamp.path, failed=bool(state["error"]))
+        return None
+
+    def _count_known(self, path: str, *, failed: bool) -> None:
+        if failed:
             self.report.failed_before += 1
-        elif moved:
+        elif path in self._moved:
             self.report.recognised += 1
         else:
             self.report.unchanged += 1
-        return None
-
-    def _follow_move(self, stamp: Stamp) -> bool:
-        """Spot a move without opening the file: the same name, size and time as one now gone."""
-        paths = self.store.paths_stamped_like(stamp)
-        gone = [old for old in paths if Path(old).name == Path(stamp.path).name and _is_gone(old)]
-        if len(gone) == 1:
-            with transaction(self.store.db):
-                self.store.move_file(gone[0], stamp.path)
-        return len(gone) == 1
 
     def _read(self, due: list[Stamp], models: list[Model], goal: Goal) -> None:
         if not due:
             return
-        work = partial(_examine, models, self.store.settled_fingerprints(goal), goal.whole)
-        for outcome in self.workers.run(
-            work, [stamp.path for stamp in due], "Scanning", patience=patience
-        ):
+        work = partial(examine, models, self.store.known_audio(goal), goal.whole)
+        paths = [stamp.path for stamp in due]
+        for outcome in self.workers.run(work, paths, "Scanning", timeout=timeout_seconds):
             with transaction(self.store.db):
                 self._record(due[outcome.index], outcome, goal)
 
-    def _record(self, stamp: Stamp, outcome: Outcome[_Examined], goal: Goal) -> None:
-        found = outcome.value
+    def _record(self, stamp: Stamp, outcome: Outcome[Examined], goal: Goal) -> None:
+        found, before = outcome.value, self.store.file_state(stamp.path, goal)
         if found is None:
-            if outcome.transient and self.store.audio_of(path=stamp.path) is not None:
+            if before is not None and (outcome.transient or not before["error"]):
                 self.report.failures[stamp.path] = str(outcome.error)
-                return  # What is known of the file outlasts a fault of the moment.
+                return  # What is known of a file outlasts a crash, a hang or a fault of the moment.
             stamp = replace(stamp, modified_ns=_UNSETTLED) if outcome.transient else stamp
-            found = _Examined(_hash(ascii(stamp).encode()), {}, Analysis(error=outcome.error))
+            found = Examined(hash_bytes(ascii(stamp).encode()), {}, Analysis(error=outcome.error))
 
-        if found.analysis is None:
-            audio = self.store.audio_of(fingerprint=found.fingerprint)
-            self.report.recognised += 1
-        else:
-            audio = self.store.put_audio(found.fingerprint, found.analysis, goal)
-            if found.analysis.error:
-                self.report.failures[stamp.path] = found.analysis.error
-            else:
+        audio, analysis = self.store.audio_of(content_hash=found.content_hash), found.analysis
+        untouched = before and (before["size"], before["modified_ns"]) == stamp.marks[:2]
+        if analysis is not None:
+            audio = self.store.put_audio(found.content_hash, analysis, goal, whole=found.whole)
+            if not analysis.error:
                 self.report.analysed += 1
-            if found.analysis.note:
-                self.notify(f"{stamp.path}: {found.analysis.note}")
+            elif before and untouched and before["error"] and not goal.retry:
+                self.report.failed_before += 1
+            else:
+                self.report.failures[stamp.path] = analysis.error
+            if analysis.note:
+                self.notify(f"{stamp.path}: {analysis.note}")
+        elif before and untouched and self.store.tags_of(stamp.path) == found.names:
+            self._count_known(stamp.path, failed=bool(before["error"]))
+        else:
+            self.report.recognised += 1
         if audio is None:  # Another scan has just pruned it; the next one will find the file new.
             return
-        if self.store.audio_of(path=stamp.path) is None:
-            for old in [path for path in self.store.paths_of(audio) if _is_gone(path)][:1]:
-                self.store.remove_file(old)  # The file was renamed.
-        self.store.put_file(stamp, audio, found.tags)
+        if found.fingerprint is not None:
+            self.store.set_fingerprint(audio, found.fingerprint)
+        others = [path for path in self.store.paths_of(audio) if path != stamp.path]
+        renamed = list(filter(is_gone, others))[:1] if before is None else []
+        for old in renamed + [path for path in others if self._paths.real(path) == stamp.real]:
+            self.store.remove_file(old)
+        self.store.put_file(stamp, audio, found.names)
 
-    def _count_missing(self, root: str, *, remove: bool) -> None:
-        missing = list(filter(_is_gone, self.store.paths_below(root)))
-        if remove:
-            with transaction(self.store.db):
-                for path in missing:
+    def _settle_missing(self, roots: list[str], pruned: set[str]) -> None:
+        """Mark the files that are gone, or remove them unless their drive may only be unplugged."""
+        files = {
+            path: (root, mount_point, missing)
+            for root in roots
+            for path, mount_point, missing in self.store.files_below(root, self._paths.real(root))
+        }
+        kept: Counter[str] = Counter()
+        for path, (root, mount_point, was_missing) in files.items():
+            missing = path not in self._seen and is_gone(path)
+            if missing and root in pruned:
+                drive = self._paths.absent_drive(path, mount_point)
+                if drive is None:
                     self.store.remove_file(path)
-            self.report.removed += len(missing)
-        else:
-            self.report.missing += len(missing)
-
-
-def _examine(models: list[Model], settled: Array, whole: bool, path: str) -> _Examined:
-    """Runs in a worker. Faults of the file become its analysis; those of the machine are raised."""
-    tags: dict[str, str] = {}
-    identity = None
-    try:
-        with open_audio(path) as container:
-            tags, identity = container.tags, fingerprint(container)
-        return _Examined(
-            identity,
-            tags,
-            None if _is_in(settled, identity) else analyse(models, path, whole=whole),
-        )
-    except TrackError as error:
-        if error.transient:
-            raise
-        identity = identity or _hash(_head(path))
-        return _Examined(
-            identity, tags, None if _is_in(settled, identity) else Analysis(error=str(error))
-        )
-
-
-def _is_in(settled: Array, identity: str) -> bool:
-    place = int(np.searchsorted(settled, identity.encode()))
-    return place < len(settled) and settled[place] == identity.encode()
-
-
-def _head(path: str) -> bytes:
-    """What identifies a file that is not audio."""
-    if not Path(path).is_file():
-        return os.fsencode(path)
-    with Path(path).open("rb") as file:
-        return file.read(1 << 20) + str(Path(path).stat().st_size).encode()
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
-
-
-def _is_gone(path: str) -> bool:
-    """True only if the file is surely absent, and not merely out of reach."""
-    try:
-        os.stat(path)
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
+                    self.report.removed += 1
+                    continue
+                kept[drive] += 1
+            self.report.missing += missing
+            if missing != was_missing:
+                self.store.set_missing(path, missing)
+        for folder, count in kept.items():
+            self.notify(
+                f"{folder} is empty and may be an unplugged drive, so its {count:,} tracks are "
+                "kept; to remove them, give that folder to `sparsetone forget`"
+            )

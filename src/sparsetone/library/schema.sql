@@ -1,4 +1,4 @@
--- Library format 1. A file points to its audio, so renaming or retagging it costs no analysis.
+-- Library format 2. A file points to its audio, so renaming or retagging it costs no analysis.
 
 -- The model in use for each task. Its whole file is kept, so the library needs nothing else.
 CREATE TABLE models (
@@ -11,7 +11,7 @@ CREATE TABLE models (
 -- Each distinct audio stream, with what was found in it and the keys of the models that found it.
 CREATE TABLE audio (
     id INTEGER PRIMARY KEY,
-    fingerprint TEXT NOT NULL UNIQUE,
+    content_hash TEXT NOT NULL UNIQUE,
     error TEXT,
     note TEXT,
     seconds REAL,
@@ -36,7 +36,7 @@ CREATE TABLE details (
     audio INTEGER PRIMARY KEY REFERENCES audio ON DELETE CASCADE,
     genre_probabilities TEXT,
     tags TEXT,
-    signature BLOB
+    fingerprint BLOB
 );
 
 -- A path is stored as the file system's bytes, which need not be UTF-8.
@@ -48,8 +48,13 @@ CREATE TABLE files (
     artist TEXT,
     album TEXT,
     title TEXT,
-    words TEXT NOT NULL
+    words TEXT NOT NULL,
+    real BLOB, -- The path with no links, as the file system spells it
+    mount_point BLOB,
+    changed_ns INTEGER, -- NULL until a scan has read the file
+    missing INTEGER NOT NULL DEFAULT 0 -- At the last scan of its folder
 );
 
 CREATE INDEX files_by_audio ON files (audio);
 CREATE INDEX files_by_stamp ON files (size, modified_ns);
+CREATE INDEX files_by_real ON files (real);

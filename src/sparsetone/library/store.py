@@ -3,7 +3,6 @@
 import json
 import os
 import sqlite3
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +12,14 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import EXCERPT_ABOVE_SECONDS
-from sparsetone.datasets.examples import fold
+from sparsetone.library.paths import is_gone
 from sparsetone.library.records import Filter, LibraryTrack
 from sparsetone.tasks.model import Analysis, Model
 from sparsetone.tasks.model_files import TASKS, model_from_bytes, model_to_bytes
+from sparsetone.text import genre_key, searchable
 
 _TRACKS = """
-    SELECT path, artist, album, title, audio.*, genre_probabilities, tags
+    SELECT path, artist, album, title, missing, audio.*, genre_probabilities, tags
     FROM files JOIN audio ON audio.id = files.audio LEFT JOIN details ON details.audio = audio.id
 """
 _SETTLED = """(
@@ -48,6 +48,32 @@ class Stamp:
     path: str
     size: int
     modified_ns: int
+    changed_ns: int  # The system's own record of any change, which a tagger cannot set back
+    real: str = ""
+    mount_point: str = ""
+
+    @classmethod
+    def of(cls, path: str) -> "Stamp":
+        status = os.stat(path)
+        # SQLite's integers end in the year 2262.
+        return cls(path, status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63)
+
+    @property
+    def marks(self) -> tuple[int, int, int]:
+        return self.size, self.modified_ns, self.changed_ns
+
+
+@dataclass(frozen=True)
+class KnownAudio:
+    """For each content hash: whether it is settled, was read whole, and lacks a fingerprint."""
+
+    hashes: Array  # Sorted
+    flags: Array
+
+    def __getitem__(self, content_hash: str) -> list[bool]:
+        place = int(np.searchsorted(self.hashes, content_hash.encode()))
+        known = place < len(self.hashes) and self.hashes[place] == content_hash.encode()
+        return self.flags[place].tolist() if known else [False] * 3
 
 
 class Store:
@@ -74,9 +100,10 @@ class Store:
 
     def outdated(self) -> dict[str, int]:
         """For each task, how many files have values from a model that is no longer in use."""
-        keys = self.model_keys()
+        if not (keys := self.model_keys()):
+            return {}
         counts = ", ".join(f"total({task}_model != :{task})" for task in keys)
-        query = f"SELECT {counts or 0} FROM audio JOIN files ON files.audio = audio.id"
+        query = f"SELECT {counts} FROM audio JOIN files ON files.audio = audio.id"
         return {
             task: int(n)
             for task, n in zip(keys, self.db.execute(query, keys).fetchone(), strict=False)
@@ -85,54 +112,78 @@ class Store:
 
     def file_state(self, path: str, goal: Goal) -> sqlite3.Row | None:
         query = f"""
-            SELECT size, modified_ns, error, whole, {_SETTLED} AS settled
+            SELECT size, modified_ns, changed_ns, error, whole, {_SETTLED} AS settled
             FROM files JOIN audio ON audio.id = files.audio WHERE path = :path
         """
         return self._first(query, {**goal.parameters, "path": os.fsencode(path)})
 
-    def settled_fingerprints(self, goal: Goal) -> Array:
-        """The audio that needs no analysis, in sorted order."""
-        query = f"SELECT fingerprint FROM audio WHERE {_SETTLED} ORDER BY fingerprint"
-        return np.fromiter((row[0] for row in self.db.execute(query, goal.parameters)), "S32")
+    def known_audio(self, goal: Goal) -> KnownAudio:
+        query = f"""
+            SELECT content_hash, {_SETTLED} IS 1, whole AND error IS NULL AND seconds > :short,
+                error IS NULL AND fingerprint IS NULL
+            FROM audio LEFT JOIN details ON details.audio = audio.id ORDER BY content_hash
+        """
+        rows = self.db.execute(query, {**goal.parameters, "short": EXCERPT_ABOVE_SECONDS})
+        table = np.fromiter(((row[0], row[1:]) for row in rows), "S32, (3,)?")
+        return KnownAudio(table["f0"].copy(), table["f1"].copy())
 
-    def paths_stamped_like(self, stamp: Stamp) -> Iterator[str]:
-        query = "SELECT path FROM files WHERE size = ? AND modified_ns = ? LIMIT 100"
-        return self._paths(query, [stamp.size, stamp.modified_ns])
+    def paths_like(self, stamp: Stamp) -> list[str]:
+        """Files that may be this one: those in its real place, and some of its size and time."""
+        query = """
+            SELECT path FROM files WHERE real = ? UNION
+            SELECT * FROM (SELECT path FROM files WHERE size = ? AND modified_ns = ? LIMIT 100)
+        """
+        return list(self._paths(query, [os.fsencode(stamp.real), stamp.size, stamp.modified_ns]))
 
     def paths_of(self, audio: int) -> Iterator[str]:
         return self._paths("SELECT path FROM files WHERE audio = ? LIMIT 100", [audio])
 
-    def paths_below(self, folder: str) -> Iterator[str]:
-        prefix = os.fsencode(os.path.join(folder, ""))
-        after = prefix[:-1] + bytes([prefix[-1] + 1])
-        return self._paths("SELECT path FROM files WHERE path >= ? AND path < ?", [prefix, after])
+    def files_below(self, path: str, real: str) -> Iterator[tuple[str, str | None, bool]]:
+        """The path, mount point and missing mark of each file at or below a place."""
+        values = []
+        for place in (path, real):
+            prefix = os.fsencode(os.path.join(place, ""))
+            values += [os.fsencode(place), prefix, prefix[:-1] + bytes([prefix[-1] + 1])]
+        query = """
+            SELECT path, mount_point, missing FROM files
+            WHERE path = ? OR (path >= ? AND path < ?) OR real = ? OR (real >= ? AND real < ?)
+        """
+        for name, mount_point, missing in self.db.execute(query, values):
+            yield os.fsdecode(name), mount_point and os.fsdecode(mount_point), bool(missing)
 
-    def audio_of(self, *, path: str | None = None, fingerprint: str | None = None) -> int | None:
+    def audio_of(self, *, path: str | None = None, content_hash: str | None = None) -> int | None:
         if path is None:
-            row = self._first("SELECT id FROM audio WHERE fingerprint = ?", [fingerprint])
+            row = self._first("SELECT id FROM audio WHERE content_hash = ?", [content_hash])
         else:
             row = self._first("SELECT audio FROM files WHERE path = ?", [os.fsencode(path)])
         return None if row is None else int(row[0])
 
-    def put_audio(self, fingerprint: str, found: Analysis, goal: Goal) -> int:
-        """Store an analysis or a failure in place of any earlier one, and return the audio's id."""
+    def tags_of(self, path: str) -> tuple[str | None, ...]:
+        query = "SELECT artist, album, title FROM files WHERE path = ?"
+        return tuple(self._first(query, [os.fsencode(path)]) or ())
+
+    def put_audio(self, content_hash: str, found: Analysis, goal: Goal, *, whole: bool) -> int:
+        """Store an analysis or a failure, and return the audio's id. No failure erases a result."""
+        query = "SELECT id FROM audio WHERE content_hash = ? AND error IS NULL"
+        if found.error and (good := self._first(query, [content_hash])):
+            return int(good[0])
         keys = dict.fromkeys(TASKS) if found.error else goal.keys
         values = {
             **{name: getattr(found, name) for name in ("note", "seconds", "valence", "arousal")},
             **{f"{task}_model": key for task, key in keys.items()},
             "error": _text(found.error),
             "genre": _text(found.genre),
-            "folded_genre": _text(found.genre and fold(found.genre)),
-            "whole": goal.whole or (found.seconds or 0) <= EXCERPT_ABOVE_SECONDS,
+            "folded_genre": _text(found.genre and genre_key(found.genre)),
+            "whole": whole or (found.seconds or 0) <= EXCERPT_ABOVE_SECONDS,
         }
         self.db.execute(
-            "INSERT OR IGNORE INTO audio (fingerprint, whole) VALUES (?, 0)", [fingerprint]
+            "INSERT OR IGNORE INTO audio (content_hash, whole) VALUES (?, 0)", [content_hash]
         )
-        audio = self.audio_of(fingerprint=fingerprint)
+        audio = self.audio_of(content_hash=content_hash)
         assert audio is not None
         assignments = ", ".join(f"{name} = ?" for name in values)
         self.db.execute(f"UPDATE audio SET {assignments} WHERE id = ?", [*values.values(), audio])
-        if found.description is None or found.signature is None:
+        if found.description is None or found.fingerprint is None:
             self.db.execute("DELETE FROM descriptions WHERE audio = ?", [audio])
             self.db.execute("DELETE FROM details WHERE audio = ?", [audio])
         else:
@@ -141,23 +192,33 @@ class Store:
                 audio,
                 _json(found.genre_probabilities),
                 _json(found.tags),
-                found.signature.tobytes(),
+                found.fingerprint.astype("<u4").tobytes(),
             )
             self.db.execute("INSERT OR REPLACE INTO descriptions VALUES (?, ?, ?)", description)
             self.db.execute("INSERT OR REPLACE INTO details VALUES (?, ?, ?, ?)", details)
         return audio
 
-    def put_file(self, stamp: Stamp, audio: int, tags: dict[str, str]) -> None:
-        named = [_text(tags.get(name)) for name in ("artist", "album", "title")]
-        words = searchable(" ".join([*filter(None, named), Path(stamp.path).stem]))
-        row = os.fsencode(stamp.path), stamp.size, stamp.modified_ns, audio, *named, words
-        self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    def set_fingerprint(self, audio: int, fingerprint: Array) -> None:
+        content = fingerprint.astype("<u4").tobytes()
+        self.db.execute("UPDATE details SET fingerprint = ? WHERE audio = ?", [content, audio])
 
-    def move_file(self, old: str, new: str) -> None:
+    def put_file(self, stamp: Stamp, audio: int, names: tuple[str | None, ...]) -> None:
+        """``names`` are its artist, album and title."""
+        columns = "path, real, mount_point, size, modified_ns, changed_ns, artist, album, title"
+        places = map(os.fsencode, (stamp.path, stamp.real, stamp.mount_point))
         self.db.execute(
-            "UPDATE OR REPLACE files SET path = ? WHERE path = ?",
-            [os.fsencode(new), os.fsencode(old)],
+            f"REPLACE INTO files ({columns}, words, audio) VALUES ({', '.join('?' * 11)})",
+            [*places, *stamp.marks, *map(_text, names), search_words(stamp.path, *names), audio],
         )
+
+    def move_file(self, old: str, new: str, real: str, mount_point: str) -> None:
+        self.db.execute(
+            "UPDATE OR REPLACE files SET path = ?, real = ?, mount_point = ? WHERE path = ?",
+            list(map(os.fsencode, (new, real, mount_point, old))),
+        )
+
+    def set_missing(self, path: str, missing: bool) -> None:
+        self.db.execute("UPDATE files SET missing = ? WHERE path = ?", [missing, os.fsencode(path)])
 
     def remove_file(self, path: str) -> None:
         self.db.execute("DELETE FROM files WHERE path = ?", [os.fsencode(path)])
@@ -170,6 +231,13 @@ class Store:
             "SELECT count(*) FROM files JOIN audio ON audio.id = files.audio WHERE error IS NULL"
         )
         return int(self.db.execute(query).fetchone()[0])
+
+    def is_empty(self) -> bool:
+        return self._first("SELECT 1 FROM files", []) is None
+
+    def has_genre(self, genre: str) -> bool:
+        query = "SELECT 1 FROM audio WHERE folded_genre = ?"
+        return self._first(query, [_text(genre_key(genre))]) is not None
 
     def tracks(self, limits: Filter, *, failed: bool = False) -> Iterator[tuple[int, LibraryTrack]]:
         """Files in the order of their paths, each with its audio's id."""
@@ -184,7 +252,7 @@ class Store:
     def tracks_with_words(self, words: list[str], most: int) -> list[tuple[int, LibraryTrack]]:
         """Files in whose tags or name every word occurs."""
         condition = " AND ".join(["error IS NULL", *["instr(words, ?)"] * len(words)])
-        return list(self._tracks(f"{condition} LIMIT ?", [*words, most]))
+        return list(self._tracks(f"{condition} LIMIT ?", [*map(_text, words), most]))
 
     def audio_within(self, limits: Filter) -> Array:
         condition, values = limits.as_sql()
@@ -204,9 +272,9 @@ class Store:
             len(ids), -1 if ids else 0
         )
 
-    def signature(self, audio: int) -> Array | None:
-        row = self._first("SELECT signature FROM details WHERE audio = ?", [audio])
-        return None if row is None else np.frombuffer(row[0], np.int8)
+    def fingerprint(self, audio: int) -> Array | None:
+        row = self._first("SELECT fingerprint FROM details WHERE audio = ?", [audio])
+        return None if not row or row[0] is None else np.frombuffer(row[0], "<u4").reshape(-1, 2)
 
     def _first(self, query: str, values: Any) -> sqlite3.Row | None:
         row: sqlite3.Row | None = self.db.execute(query, values).fetchone()
@@ -237,13 +305,14 @@ class Store:
                 },
                 models=None if row["error"] else {task: row[f"{task}_model"] for task in TASKS},
             )
+            if row["missing"] and is_gone(track.path):  # Its drive may be back since the scan.
+                track.missing = True
             yield row["id"], track
 
 
-def searchable(text: str) -> str:
-    """Text without case or accents."""
-    letters = unicodedata.normalize("NFKD", fold(_text(text) or ""))
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+def search_words(path: str, *tags: str | None) -> str:
+    """What a search by words looks in."""
+    return searchable(_text(" ".join([*filter(None, tags), Path(path).stem])) or "")
 
 
 def _text(text: str | None) -> str | None:

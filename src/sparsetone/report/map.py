@@ -1,12 +1,13 @@
 """The page of ``map``."""
 
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
 from sparsetone.library.layout import Layout
 from sparsetone.report.figures import COLOURS
 from sparsetone.report.page import render
-from sparsetone.text import printable
+from sparsetone.text import printable, searchable
 
 
 def write_map(layout: Layout, path: Path) -> None:
@@ -29,4 +30,18 @@ def write_map(layout: Layout, path: Path) -> None:
         "similarity": (1.9 * layout.places.astype(float) - 0.95).round(4).tolist(),
         "neighbours": layout.neighbours.tolist(),
     }
+    library["letters"] = _plain_letters(
+        "".join([*genres, *(f"{t.label}{t.album}" for t in tracks)])
+    )
     render("map.html", path, title=f"Map of {len(tracks):,} tracks", library=library)
+
+
+def _plain_letters(text: str) -> dict[str, str]:
+    """How a search spells each letter of a text, and those that a Latin keyboard may type."""
+    typed = map(chr, [ord("'"), *range(0xC0, 0x180), *range(0x2010, 0x2020)])
+    letters = {*unicodedata.normalize("NFKC", text).lower(), *typed}
+    return {
+        letter: plain
+        for letter in sorted(letters)
+        if (plain := searchable(letter)) != letter and not letter.isspace()
+    }

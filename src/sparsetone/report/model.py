@@ -30,6 +30,7 @@ def model_facts(model: Model) -> list[list[str]]:
     facts = {
         "task": model.task,
         "method": model.method + ", with reused dictionaries" * model.info["reused_dictionaries"],
+        "reused from": model.info.get("reused_model", ""),
         "settings": as_pairs(model.info["settings"]),
         "chosen in training": as_pairs(model.info.get("chosen", {})),
         "trained on": f"{data['tracks']:,} tracks"

@@ -53,7 +53,7 @@ def _section(name: str, found: Analysis, models: list[Model]) -> Section:
             )
         )
 
-    segment, spectra = next(iter(Recording(str(found.path), whole=True))), Spectra()
+    segment, spectra = next(iter(Recording(str(found.path), whole=True))).pieces()[0], Spectra()
     plain, hertz = spectra.plain(segment.samples), axis("frequency (Hz)")
     for title, unit, frames in [
         ("Spectrogram", "magnitude", plain),

@@ -1,19 +1,20 @@
 """Features on disk, by content and settings. Losing the cache costs time and nothing else."""
 
 import os
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 import safetensors.numpy
-from safetensors import SafetensorError
 
 from sparsetone.arrays import Array
 from sparsetone.errors import InputError
 from sparsetone.storage.atomic import replacing
 
 _SUFFIX = ".features"
+_TRIM_EVERY = 512  # Entries, on average, whichever processes write them
 
 
 @dataclass(frozen=True)
@@ -43,21 +44,21 @@ class FeatureCache:
 
     def get(self, key: str) -> dict[str, Array] | None:
         """An entry's arrays, or None if it is missing or damaged."""
-        try:
-            return safetensors.numpy.load(self._path(key).read_bytes())
-        except SafetensorError:
-            with suppress(OSError):
-                self._path(key).unlink()
-        except OSError:
-            pass
+        with suppress(OSError):
+            content = self._path(key).read_bytes()
+            if content[-4:] == _checksum(key, body := content[:-4]):
+                return safetensors.numpy.load(body)
         return None
 
     def put(self, key: str, arrays: dict[str, Array]) -> None:
         """Store an entry, if the disk allows."""
+        content = safetensors.numpy.save(arrays)
         with suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
             with replacing(self._path(key), durable=False) as file:
-                file.write(safetensors.numpy.save(arrays))
+                file.writelines([content, _checksum(key, content)])
+        if zlib.crc32(key.encode()) % _TRIM_EVERY == 0:
+            self.trim()
 
     def trim(self) -> None:
         """Delete the least recently used entries until the rest fit. Other files are left alone."""
@@ -72,3 +73,7 @@ class FeatureCache:
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}{_SUFFIX}"
+
+
+def _checksum(key: str, content: bytes) -> bytes:
+    return zlib.crc32(content, zlib.crc32(key.encode())).to_bytes(4)

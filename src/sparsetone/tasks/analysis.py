@@ -10,41 +10,50 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Recording, Track
-from sparsetone.audio.signature import signature
 from sparsetone.errors import InputError
-from sparsetone.tasks.model import Analysis, Clip, Model
+from sparsetone.tasks.model import Analysis, Model
 from sparsetone.workers import Outcome, Value, Workers, in_order
 
-PATIENCE_SECONDS = 60.0
-_PATIENCE_PER_MEGABYTE = 10.0
+TIMEOUT_SECONDS = 60.0
+_TIMEOUT_PER_MEGABYTE = 10.0
 
 
-def analyse(models: Sequence[Model], track: Track, *, whole: bool) -> Analysis:
-    """Analyse one track, holding only one segment of it at a time."""
-    recording = Recording(track, whole=whole)
+def analyse(
+    models: Sequence[Model], track: Track, *, whole: bool, timeline: bool = False
+) -> Analysis:
+    """Analyse one track, holding only one segment of it at a time.
+
+    ``timeline`` reads all of it, and takes the time to make the emotion of each block steady.
+    """
+    recording = Recording(track, whole=whole or timeline)
     front_ends = {model.front_end.key: model.front_end for model in models}
     heard: list[list[Array]] = [[] for _ in models]
-    analysis = Analysis()
     for segment in recording:
-        if analysis.signature is None:
-            analysis.signature = signature(segment.samples)
-        clips = {
-            key: Clip(segment.start_seconds, segment.seconds, front_end(segment.samples))
-            for key, front_end in front_ends.items()
-        }
+        clips = {key: front_end.clips(segment) for key, front_end in front_ends.items()}
         for model, parts in zip(models, heard, strict=True):
-            parts.append(model.listen(clips[model.front_end.key]))
-    analysis.seconds, analysis.note = recording.seconds, recording.note
+            parts += map(model.listen, clips[model.front_end.key])
+        del clips
+        for model, parts in zip(models, heard, strict=True):
+            for delay in model.timeline_delays if timeline and segment.seconds > 31 else ():
+                parts += map(model.listen, model.front_end.clips(segment.delayed(delay)))
+    analysis = Analysis(
+        seconds=recording.seconds, fingerprint=recording.fingerprint, note=recording.note
+    )
     for model, parts in zip(models, heard, strict=True):
         model.conclude(parts, analysis)
     return analysis
 
 
 def analyse_all(
-    models: Sequence[Model], tracks: Sequence[Track], workers: Workers, *, whole: bool = False
+    models: Sequence[Model],
+    tracks: Sequence[Track],
+    workers: Workers,
+    *,
+    whole: bool = False,
+    timeline: bool = False,
 ) -> Iterator[Analysis]:
     """Yield an analysis for each track in order. A failed one has ``error`` set."""
-    work = partial(analyse, models, whole=whole)
+    work = partial(analyse, models, whole=whole, timeline=timeline)
     for outcome in in_order(over_tracks(work, tracks, workers, "Analysing")):
         analysis = outcome.value or Analysis(error=outcome.error)
         track = tracks[outcome.index]
@@ -63,10 +72,10 @@ def over_tracks(
     """Run work over tracks. A batch that needs a decoder gets processes, which may crash alone."""
     placed = [anchored(track) for track in tracks]
     isolate = len(placed) > 1 and any(isinstance(track, Path) for track in placed)
-    return workers.run(work, placed, label, isolate=isolate, patience=patience)
+    return workers.run(work, placed, label, isolate=isolate, timeout=timeout_seconds)
 
 
-def patience(track: Track) -> float:
+def timeout_seconds(track: Track) -> float:
     """How many seconds a track may take before its decoder counts as hung."""
     try:
         size = (
@@ -74,7 +83,7 @@ def patience(track: Track) -> float:
         )
     except (OSError, ValueError):
         size = 0
-    return PATIENCE_SECONDS + _PATIENCE_PER_MEGABYTE * size / 1e6
+    return TIMEOUT_SECONDS + _TIMEOUT_PER_MEGABYTE * size / 1e6
 
 
 def as_tracks(given: Any) -> list[Track]:

@@ -4,28 +4,19 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from sparsetone import __version__
-from sparsetone.arrays import Array, spans, unit_rows
-from sparsetone.audio.container import open_audio
+from sparsetone.arrays import Array
+from sparsetone.audio.file import open_file
+from sparsetone.audio.fingerprint import find_copies
 from sparsetone.audio.recording import Recording, Track
-from sparsetone.audio.signature import SAME_RECORDING, signature
 from sparsetone.storage.cache import FeatureCache
 from sparsetone.tasks.analysis import anchored, over_tracks
 from sparsetone.tasks.model import Analysis, Clip, Features, FrontEnd, Model, Value
 from sparsetone.threads import Threads
 from sparsetone.workers import Workers
-
-_TRIM_EVERY = 256
-
-
-@dataclass(frozen=True, eq=False)
-class _Signature(FrontEnd):
-    def __call__(self, samples: Array) -> Features:
-        return {"wave": signature(samples)}
 
 
 @dataclass(frozen=True)
@@ -35,7 +26,8 @@ class Entry:
     track: Track
     whole: bool
     key: str
-    signature: Array
+    seconds: float
+    fingerprint: Array
     note: str | None
 
 
@@ -56,9 +48,11 @@ class Corpus:
     def clips(self, index: int, front_end: FrontEnd) -> list[Clip]:
         """A track's segments, as one front end gives them."""
         entry = self.entries[index]
-        stored = self.cache.get(_features_key(entry.key, front_end))
-        stored = stored or _extract(Recording(entry.track, whole=entry.whole), [front_end])[0]
-        clips = [Clip(start, seconds, {}) for start, seconds in stored.pop("times").tolist()]
+        key = _features_key(entry.key, front_end)
+        if (stored := self.cache.get(key)) is None:
+            [stored] = _extract(Recording(entry.track, whole=entry.whole), [front_end])
+            self.cache.put(key, stored)
+        clips = [Clip(t[0], t[1], {}, (t[2], t[3])) for t in stored.pop("times").tolist()]
         for name, array in stored.items():
             number, _, feature = name.partition("/")
             clips[int(number)].features[feature] = array
@@ -80,6 +74,7 @@ class Corpus:
             for value in threads.stream(lambda i: work(i, self.clips(i, front_end)), chosen):
                 advance()
                 yield value
+        self.cache.trim()
 
     def choose(self, most: int, rng: np.random.Generator, classes: Array | None = None) -> Array:
         """About ``most`` tracks at random, among them one of each class."""
@@ -121,14 +116,10 @@ class Corpus:
 
     def same_audio(self) -> Iterator[tuple[int, int]]:
         """Pairs of tracks that hold one recording, whatever their names and codecs."""
-        signatures = unit_rows(np.array([entry.signature for entry in self.entries], np.float32))
         first_with_key: dict[str, int] = {}
         for index, entry in enumerate(self.entries):
             yield index, first_with_key.setdefault(entry.key, index)
-        for block in spans(len(self), 512):
-            alike = np.abs(signatures[block] @ signatures[: block.stop].T) > SAME_RECORDING
-            for row in np.flatnonzero(alike.any(axis=1)):
-                yield block.start + int(row), int(alike[row].argmax())
+        yield from find_copies([entry.fingerprint for entry in self.entries])
 
 
 def gather(
@@ -137,47 +128,65 @@ def gather(
     """Decode whatever the cache lacks. Return the readable tracks, and the others' errors."""
     cache = FeatureCache.default()
     distinct = {front_end.key: front_end for front_end in front_ends}
-    work = partial(_prepare, cache, list(distinct.values()), whole)
+    work = partial(_prepare, cache, list(distinct.values()), whole, bool(workers.scheduler))
     entries, failures = {}, {}
-    for done, outcome in enumerate(over_tracks(work, tracks, workers, "Reading"), 1):
+    for outcome in over_tracks(work, tracks, workers, "Reading"):
         if outcome.value is None:
             failures[outcome.index] = str(outcome.error)
-        else:
-            entries[outcome.index] = Entry(anchored(tracks[outcome.index]), whole, *outcome.value)
-        if done % _TRIM_EVERY == 0 or done == len(tracks):
-            cache.trim()
+            continue
+        key, summary, sent = outcome.value
+        for name, arrays in sent.items():
+            if not cache.touch(name):
+                cache.put(name, arrays)
+        entries[outcome.index] = Entry(
+            anchored(tracks[outcome.index]),
+            whole,
+            key,
+            float(summary["seconds"][0]),
+            summary["fingerprint"],
+            summary["note"].tobytes().decode() or None,
+        )
+    cache.trim()
     corpus = Corpus([entries[index] for index in sorted(entries)], cache, workers)
     return corpus, dict(sorted(failures.items()))
 
 
 def _prepare(
-    cache: FeatureCache, front_ends: list[FrontEnd], whole: bool, track: Track
-) -> tuple[str, Array, str | None]:
+    cache: FeatureCache, front_ends: list[FrontEnd], whole: bool, remote: bool, track: Track
+) -> tuple[str, Features, dict[str, Features]]:
+    """A track's key and summary and, from another machine, its cache entries."""
     key = _content_key(track, whole)
-    missing = [
-        front_end for front_end in front_ends if not cache.touch(_features_key(key, front_end))
-    ]
-    summary = cache.get(key) if cache.touch(key) else None
-    if missing or summary is None:
-        recording = Recording(track, whole=whole)
-        signatures, *features = _extract(recording, [_Signature(), *missing])
-        for front_end, arrays in zip(missing, features, strict=True):
-            cache.put(_features_key(key, front_end), arrays)
-        note = np.frombuffer((recording.note or "").encode(), np.uint8)
-        summary = {"signature": signatures["0/wave"], "note": note}
-        cache.put(key, summary)
-    return key, summary["signature"], summary["note"].tobytes().decode() or None
+    wanted = {_features_key(key, front_end): front_end for front_end in front_ends}
+    found = {name: cache.get(name) for name in [key, *wanted] if cache.touch(name)}
+    entries = {name: arrays for name, arrays in found.items() if arrays is not None}
+    if len(entries) <= len(wanted):
+        recording, missing = Recording(track, whole=whole), sorted(set(wanted) - set(entries))
+        entries |= zip(missing, _extract(recording, [wanted[n] for n in missing]), strict=True)
+        entries[key] = {
+            "seconds": np.array([recording.seconds]),
+            "fingerprint": recording.fingerprint,
+            "note": np.frombuffer((recording.note or "").encode(), np.uint8),
+        }
+        for name in [*missing, key]:
+            cache.put(name, entries[name])
+    return key, entries[key], entries if remote else {}
 
 
 def _extract(recording: Recording, front_ends: list[FrontEnd]) -> list[Features]:
     """For each front end, the features of every segment under the names ``number/feature``."""
-    times, results = [], [Features() for _ in front_ends]
-    for number, segment in enumerate(recording):
-        times.append((segment.start_seconds, segment.seconds))
-        for front_end, arrays in zip(front_ends, results, strict=True):
-            for name, array in front_end(segment.samples).items():
-                arrays[f"{number}/{name}"] = np.ascontiguousarray(array)
-    return [{**arrays, "times": np.array(times)} for arrays in results]
+    results: list[list[Clip]] = [[] for _ in front_ends]
+    for segment in recording:
+        for front_end, clips in zip(front_ends, results, strict=True):
+            clips += front_end.clips(segment)
+    return [
+        {
+            f"{number}/{name}": np.ascontiguousarray(array)
+            for number, clip in enumerate(clips)
+            for name, array in clip.features.items()
+        }
+        | {"times": np.array([(c.start_seconds, c.seconds, *c.margins) for c in clips])}
+        for clips in results
+    ]
 
 
 def _features_key(content_key: str, front_end: FrontEnd) -> str:
@@ -191,7 +200,6 @@ def _content_key(track: Track, whole: bool) -> str:
         digest.update(f"{samples.dtype} {samples.shape} {track[1]}".encode())
         digest.update(samples.data)
     else:
-        # Opening it as audio first refuses pipes and the like, which hashing would wait on.
-        with open_audio(track), Path(track).open("rb") as file:
+        with open_file(track) as file:
             hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()[:32]

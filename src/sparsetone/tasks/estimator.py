@@ -15,7 +15,7 @@ from sparsetone.errors import InputError, TrackError
 from sparsetone.tasks.analysis import analyse_all, as_tracks, name_of
 from sparsetone.tasks.catalogue import find_method
 from sparsetone.tasks.model import Analysis, Model
-from sparsetone.tasks.model_files import PathLike, reused_model, save_model
+from sparsetone.tasks.model_files import PathLike, reused_model, reused_name, save_model
 from sparsetone.tasks.training import Material, Recipe
 from sparsetone.workers import Workers
 
@@ -71,7 +71,7 @@ class TaskEstimator(BaseEstimator):  # type: ignore[misc]
 
     def analyze(self, tracks: Iterable[Track]) -> list[Analysis]:
         """All that the model finds in each track. One that fails has ``error`` set."""
-        return self._analyses(tracks, self.whole)
+        return self._analyses(tracks)
 
     def save(self, path: PathLike) -> None:
         """Write the model as one safetensors file, which :func:`sparsetone.load` reads."""
@@ -87,7 +87,9 @@ class TaskEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, tracks: list[Track], examples: list[Example]) -> Self:
         method = find_method(self.task, self.method).configure(self.settings or {})
-        recipe = Recipe.of(method, self._reused())
+        recipe = Recipe.of(
+            method, self._reused(), reused_name(self.reuse, self.task), self.settings or ()
+        )
         material = Material.prepare(
             examples, [recipe], Workers(self.n_jobs), tracks=tracks, whole=self.whole
         )
@@ -95,6 +97,8 @@ class TaskEstimator(BaseEstimator):  # type: ignore[misc]
         if material.failures:
             named = "; ".join(f"{name}: {why}" for name, why in list(material.failures.items())[:5])
             warnings.warn(f"{len(material.failures)} tracks were left out ({named})", stacklevel=3)
+        for note in material.label_notes:
+            warnings.warn(note, stacklevel=3)
         seed = self.random_state
         self.model_ = material.train(
             recipe, seed if isinstance(seed, int) else check_random_state(seed).randint(2**31)
@@ -107,15 +111,16 @@ class TaskEstimator(BaseEstimator):  # type: ignore[misc]
             return self.reuse.model_
         return reused_model(self.reuse, self.task)
 
-    def _analyses(self, tracks: Iterable[Track], whole: bool) -> list[Analysis]:
+    def _analyses(self, tracks: Iterable[Track], timeline: bool = False) -> list[Analysis]:
         check_is_fitted(self)
+        models, workers = [self.model_], Workers(self.n_jobs)
         return list(
-            analyse_all([self.model_], as_tracks(tracks), Workers(self.n_jobs), whole=whole)
+            analyse_all(models, as_tracks(tracks), workers, whole=self.whole, timeline=timeline)
         )
 
-    def _answers(self, tracks: Iterable[Track], *, whole: bool = False) -> list[Analysis]:
+    def _answers(self, tracks: Iterable[Track], *, timeline: bool = False) -> list[Analysis]:
         """Analyses for an array, which has no place for a failure."""
-        analyses = self._analyses(tracks, whole or self.whole)
+        analyses = self._analyses(tracks, timeline)
         for index, analysis in enumerate(analyses):
             if analysis.error:
                 raise TrackError(f"{analysis.path or f'track {index}'}: {analysis.error}")

@@ -45,6 +45,7 @@ class Method(ABC):
 
     name: ClassVar[str]
     model: ClassVar[type[Model]]
+    dictionary_settings: ClassVar[tuple[str, ...]] = ()  # Those that reused dictionaries fix
 
     @abstractmethod
     def front_end(self) -> FrontEnd:
@@ -91,6 +92,8 @@ def _convert(name: str, kind: Any, value: Any) -> Any:
     if isinstance(value, str):
         with suppress(ValueError):  # The check below words the error.
             value = kind(value)
+    if name.endswith("alpha") and value == 0:
+        raise InputError(f"{name} must be above 0, or the codes would not be sparse")
     if kind is not int:
         return check_number(name, value)
     return check_count(

@@ -10,11 +10,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
-from sparsetone.arrays import Array
-from sparsetone.storage.records import identity
+import numpy as np
 
-BLOCK_SECONDS = 0.5
-"""The time step of emotion."""
+from sparsetone.arrays import Array
+from sparsetone.audio.decode import RATE
+from sparsetone.audio.levels import BLOCK_SECONDS
+from sparsetone.audio.recording import Segment
+from sparsetone.storage.records import identity
 
 Features = dict[str, Array]
 Value = TypeVar("Value")
@@ -24,8 +26,23 @@ Value = TypeVar("Value")
 class FrontEnd(ABC):
     """Turns one segment's samples into features. Its fields are all that the result depends on."""
 
+    sliding: ClassVar[bool] = False
+    """Whether a frame's features depend only on the audio near it, however long the segment."""
+
     @abstractmethod
     def __call__(self, samples: Array) -> Features: ...
+
+    def clips(self, segment: Segment) -> list["Clip"]:
+        """A segment's features: with its margins if they slide, and otherwise in short pieces."""
+        return [
+            Clip(
+                part.start_seconds,
+                part.seconds,
+                self(part.samples),
+                (part.core.start / RATE, (len(part.samples) - part.core.stop) / RATE),
+            )
+            for part in ([segment] if self.sliding else segment.pieces())
+        ]
 
     @cached_property
     def key(self) -> str:
@@ -40,12 +57,23 @@ class Clip:
     start_seconds: float
     seconds: float
     features: Features
-    _shared: dict[str, Any] = field(default_factory=dict)
+    margins: tuple[float, float] = 0, 0  # The seconds of context in the features, at each end
+    _shared: dict[str, Any] = field(default_factory=dict, init=False)
 
     @property
     def n_blocks(self) -> int:
-        """Its whole blocks. A codec's few missing milliseconds do not cost the last one."""
-        return count_blocks(self.seconds)
+        """The whole blocks in its features, margins included."""
+        return count_blocks(self.seconds + sum(self.margins))
+
+    @property
+    def core(self) -> Array:
+        """The numbers of the blocks that it stands for."""
+        return count_blocks(self.margins[0]) + np.arange(count_blocks(self.seconds))
+
+    def block_ends(self, blocks: Array) -> Array:
+        """When some of its blocks end, in seconds from the start of the track."""
+        ends: Array = self.start_seconds - self.margins[0] + BLOCK_SECONDS * (blocks + 1)
+        return ends
 
     def once(self, key: str, compute: Callable[[], Value]) -> Value:
         """Compute something for the first model that asks, and keep it for the others."""
@@ -56,7 +84,7 @@ class Clip:
 
 
 def count_blocks(seconds: float) -> int:
-    """How many blocks a segment of this length has."""
+    """The blocks in a span. A codec's few missing milliseconds do not cost the last one."""
     return int(seconds / BLOCK_SECONDS + 0.2)
 
 
@@ -73,7 +101,7 @@ class Analysis:
     timeline: Array | None = None  # A row for each block: its end in seconds, valence, arousal
     tags: dict[str, float] | None = None
     description: Array | None = None  # What a similarity model compares
-    signature: Array | None = None  # What copies of one recording share
+    fingerprint: Array | None = None  # What copies of one recording share
     note: str | None = None
     error: str | None = None
 
@@ -83,6 +111,7 @@ class Model(ABC):
     """A trained model. ``info`` holds its method, its settings and a summary of its data."""
 
     task: ClassVar[str]
+    timeline_delays: ClassVar[tuple[int, ...]] = ()  # In samples; a timeline averages these too.
     front_end: FrontEnd
     info: dict[str, Any] = field(default_factory=dict)
 

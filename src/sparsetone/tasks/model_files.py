@@ -69,3 +69,10 @@ def reused_model(name: PathLike | None, task: str) -> Model | None:
     if name is None:
         return None
     return starter(task) if name == "starter" else read_model(name)
+
+
+def reused_name(name: object, task: str) -> str | None:
+    """What a new model records of the one that it reuses: never a folder."""
+    if not isinstance(name, str | os.PathLike):
+        return None
+    return f"starter:{task}" if name == "starter" else os.path.basename(name)

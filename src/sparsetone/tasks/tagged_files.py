@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from sparsetone.audio.container import open_audio
 from sparsetone.audio.recording import Track
+from sparsetone.audio.tags import read_tags
 from sparsetone.datasets.examples import Dataset, Example
 from sparsetone.datasets.files import expand
 from sparsetone.datasets.sources import keep_labelled, tidy
@@ -13,12 +13,12 @@ from sparsetone.workers import Workers, in_order
 
 
 def read_tagged_files(paths: Iterable[PathLike], task: str, workers: Workers) -> Dataset:
-    """Examples for the files at or below some paths. Unreadable ones are named in the notes."""
+    """Examples for the files at or below some paths."""
     files, dataset = expand(paths), Dataset([])
     for outcome in in_order(over_tracks(_tags, files, workers, "Reading tags")):
         path = files[outcome.index]
         if outcome.value is None:
-            dataset.notes.append(f"{path}: {outcome.error}")
+            dataset.failures[path] = f"left out: {outcome.error}"
         else:
             dataset.examples.append(
                 Example(path, outcome.value.get("artist"), genre=outcome.value.get("genre"))
@@ -28,5 +28,4 @@ def read_tagged_files(paths: Iterable[PathLike], task: str, workers: Workers) ->
 
 def _tags(track: Track) -> dict[str, str]:
     assert not isinstance(track, tuple)
-    with open_audio(track) as container:
-        return container.tags
+    return read_tags(track)

@@ -1,5 +1,6 @@
 """What becomes of each item of work."""
 
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -22,6 +23,7 @@ class Outcome(Generic[Value]):
     value: Value | None = None
     error: str | None = None
     transient: bool = False
+    traceback: str | None = None
 
 
 def attempt(work: Callable[[Item], Value], index: int, item: Item) -> Outcome[Value]:
@@ -30,7 +32,8 @@ def attempt(work: Callable[[Item], Value], index: int, item: Item) -> Outcome[Va
         with single_blas_thread():
             return Outcome(index, work(item))
     except Exception as error:
-        return Outcome(index, error=one_line(error), transient=getattr(error, "transient", True))
+        transient = getattr(error, "transient", True)
+        return Outcome(index, None, one_line(error), transient, traceback.format_exc())
 
 
 def in_order(outcomes: Iterable[Outcome[Value]]) -> Iterator[Outcome[Value]]:

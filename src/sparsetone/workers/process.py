@@ -1,63 +1,153 @@
-"""A local worker process."""
+"""Worker processes that each take one item at a time, so that a crash or a hang names its cause.
+
+They are plain subprocesses. Those of ``multiprocessing`` and loky cannot start inside a daemon,
+catch Ctrl-C while they load, and cannot be killed one at a time without breaking their pool.
+"""
 
 import os
-import signal
+import pickle
+import queue
+import subprocess
+import sys
 import threading
-import time
+import weakref
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from typing import Any
 
+import cloudpickle
+
 from sparsetone.workers.outcomes import Outcome, attempt
 
+_START_SECONDS = 300
+_TICK_SECONDS = 0.25
+_BOOT = (
+    "import sys; sys.path[:] = sys.argv[1:]; from sparsetone.workers.process import serve; serve()"
+)
+_ONE_THREAD = dict.fromkeys(
+    ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
 
-class WorkerProcess:
-    """One worker process, which gets the work once and is restarted when it dies.
 
-    joblib's executor starts a fresh interpreter without running the user's script again, so it
-    behaves alike on Linux, macOS and Windows, and in a notebook.
-    """
+class ProcessPool:
+    """Does some pickled work in a process for each thread that calls :meth:`run`."""
 
-    def __init__(self, work: Callable[..., Any]) -> None:
+    def __init__(self, work: bytes) -> None:
         self._work = work
-        self._executor: Any = None
+        self._idle: list[_Process] = []
+        self._started: list[_Process] = []
+        self._lock = threading.Lock()
+        self._stop = weakref.finalize(self, _kill_all, self._started)
 
-    def submit(self, index: int, item: Any) -> Future[Outcome[Any]]:
-        from joblib.externals.loky import ProcessPoolExecutor
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return ProcessPool, (self._work,)
 
-        if self._executor is not None:
-            with suppress(BrokenExecutor):
-                return self._executor.submit(_attempt_installed, index, item)  # type: ignore[no-any-return]
-        self._executor = ProcessPoolExecutor(
-            1, initializer=_install, initargs=(self._work,), env={"OPENBLAS_NUM_THREADS": "1"}
-        )
-        return self._executor.submit(_attempt_installed, index, item)  # type: ignore[no-any-return]
-
-    def abandon(self, future: Future[Outcome[Any]]) -> None:
-        self.close()
+    def run(self, index: int, item: Any, timeout_seconds: float) -> Outcome[Any]:
+        """Do one item. A worker may be killed from outside, so a crash gets a second chance."""
+        for _ in range(2):
+            process = self._take()
+            ready = process.ready or process.ask(self._work, _START_SECONDS) is not None
+            reply = ready and process.ask(cloudpickle.dumps((index, item)), timeout_seconds)
+            if reply:
+                self._idle.append(process)
+                return pickle.loads(reply)  # type: ignore[no-any-return]
+            process.kill()
+            if process.timed_out:
+                break
+        if not ready:
+            raise OSError("a worker process could not start")
+        hung = f"gave up after {timeout_seconds:.0f} s: the decoder seems to hang"
+        crashed = "the worker process crashed on this track"
+        return Outcome(index, error=hung if process.timed_out else crashed)
 
     def close(self) -> None:
-        if self._executor is not None:
-            self._executor.shutdown(kill_workers=True)
-            self._executor = None
+        with self._lock:
+            self._stop()
+
+    def _take(self) -> "_Process":
+        with self._lock:
+            if not self._stop.alive:
+                raise OSError("the workers have been stopped")
+            if self._idle:
+                return self._idle.pop()
+            self._started.append(_Process())
+            return self._started[-1]
 
 
-_installed: list[Callable[..., Any]] = []
+class _Process:
+    def __init__(self) -> None:
+        self.ready = self.timed_out = False
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOT, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD,
+            # Ctrl-C is for the parent alone.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+
+    def ask(self, message: bytes, timeout_seconds: float) -> bytes | None:
+        """The reply to a message, or None if the process dies or has to be killed."""
+        assert self._child.stdin
+        assert self._child.stdout
+        answered = threading.Event()
+        threading.Thread(target=self._watch, args=(answered, timeout_seconds), daemon=True).start()
+        try:
+            pickle.dump(message, self._child.stdin)
+            self._child.stdin.flush()
+            reply: bytes = pickle.load(self._child.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            return None
+        finally:
+            answered.set()
+        self.ready = True
+        return reply
+
+    def kill(self) -> None:
+        self._child.kill()
+        with suppress(subprocess.TimeoutExpired):  # A dead network mount can hold it for ever.
+            self._child.wait(2)
+            for pipe in filter(None, [self._child.stdin, self._child.stdout]):
+                with suppress(OSError):
+                    pipe.close()
+
+    def _watch(self, answered: threading.Event, seconds_left: float) -> None:
+        """Count ticks and not the clock, so that a suspended parent blames no worker."""
+        while not answered.wait(_TICK_SECONDS):
+            if (seconds_left := seconds_left - _TICK_SECONDS) < 0:
+                self.timed_out = True
+                self._child.kill()
+                return
 
 
-def _install(work: Callable[..., Any]) -> None:
-    """Set up a worker: Ctrl-C is for its parent to handle, and it must not outlive that parent."""
-
-    def watch(parent: int) -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
-    _installed.append(work)
+def _kill_all(processes: list[_Process]) -> None:
+    for process in processes:
+        process.kill()
 
 
-def _attempt_installed(index: int, item: Any) -> Outcome[Any]:
-    return attempt(_installed[0], index, item)
+def serve() -> None:
+    """A worker's life: take the work, then items, until the parent closes the pipe or dies."""
+    messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever the work prints must not reach the replies.
+
+    def listen() -> None:
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                messages.put(pickle.load(requests))
+        os._exit(0)
+
+    def reply(content: bytes) -> None:
+        try:
+            pickle.dump(content, replies)
+            replies.flush()
+        except OSError:
+            os._exit(0)
+
+    requests = os.fdopen(os.dup(0), "rb")
+    threading.Thread(target=listen, daemon=True).start()
+    work: Callable[[Any], Any] = pickle.loads(messages.get())
+    reply(b"ready")
+    while True:
+        reply(cloudpickle.dumps(attempt(work, *pickle.loads(messages.get()))))

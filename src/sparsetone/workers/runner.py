@@ -1,22 +1,25 @@
-"""Handing items to workers, and replacing those that crash or hang."""
+"""Handing items to threads, processes or a cluster, and collecting what becomes of them."""
 
-import time
+import itertools
+import logging
+import math
+import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
-from sparsetone.errors import InputError
+import cloudpickle
+
+from sparsetone.errors import InputError, one_line
 from sparsetone.threads import Threads, count_jobs
 from sparsetone.workers.cluster import Cluster
 from sparsetone.workers.outcomes import Item, Outcome, Value, attempt
-from sparsetone.workers.process import WorkerProcess
+from sparsetone.workers.process import ProcessPool
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 """Given a label and a total, opens a progress bar and returns the function that advances it."""
-
-_CRASHED = "the worker process crashed on this track"
 
 
 @dataclass(frozen=True)
@@ -34,24 +37,27 @@ class Workers:
         label: str,
         *,
         isolate: bool = True,
-        patience: Callable[[Item], float] = lambda _: float("inf"),
+        timeout: Callable[[Item], float] = lambda _: math.inf,
     ) -> Iterator[Outcome[Value]]:
         """Yield an outcome for each item as it finishes. No item's failure stops the others.
 
-        An item that outlasts ``patience(item)`` seconds fails, and its worker is replaced. Work
-        that cannot crash or hang may turn ``isolate`` off, and then runs on local threads.
+        An item that runs for more than ``timeout(item)`` seconds fails, and its worker is
+        replaced. Work that cannot crash or hang may turn ``isolate`` off, and then runs on threads.
         """
         if not items:
             return
         with ExitStack() as stack:
             advance = stack.enter_context(self.bar(label, len(items)))
             if self.scheduler or isolate:
-                slots = self._slots(work, len(items), stack)
-                outcomes = _dispatch(slots, items, patience)
+                size, pickled = min(count_jobs(self.n_jobs), len(items)), cloudpickle.dumps(work)
+                pool = Cluster(self.scheduler, pickled) if self.scheduler else _Local(size, pickled)
+                outcomes = _dispatch(stack.enter_context(closing(pool)), items, timeout)
             else:
                 threads = stack.enter_context(Threads(self.n_jobs if len(items) > 1 else 1))
                 outcomes = threads.stream(lambda pair: attempt(work, *pair), enumerate(items))
             for outcome in outcomes:
+                if outcome.traceback and os.environ.get("SPARSETONE_TRACEBACK"):
+                    logging.getLogger("sparsetone").error(outcome.traceback.rstrip())
                 advance()
                 yield outcome
 
@@ -59,56 +65,44 @@ class Workers:
         """A progress bar, or a stand-in when nobody is watching."""
         return self.progress(label, total) if self.progress else nullcontext(lambda: None)
 
-    def _slots(self, work: Callable[..., Any], most: int, stack: ExitStack) -> list["_Slot"]:
-        if self.scheduler:
-            cluster = stack.enter_context(closing(Cluster(self.scheduler, work)))
-            return [cluster] * cluster.size
-        count = min(count_jobs(self.n_jobs), most)
-        return [stack.enter_context(closing(WorkerProcess(work))) for _ in range(count)]
 
+class _Local:
+    """This machine's processes, behind the same face as a :class:`Cluster`."""
 
-class _Slot(Protocol):
-    """Room for one item at a time, so that a crash or a hang points to its cause."""
+    def __init__(self, n_processes: int, work: bytes) -> None:
+        self.size = 2 * n_processes
+        self._pool, self._threads = ProcessPool(work), ThreadPoolExecutor(n_processes)
 
-    def submit(self, index: int, item: Any) -> Future[Outcome[Any]]: ...
+    def submit(self, index: int, item: Any, timeout_seconds: float) -> Future[Outcome[Any]]:
+        return self._threads.submit(self._pool.run, index, item, timeout_seconds)
 
-    def abandon(self, future: Future[Outcome[Any]]) -> None: ...
+    def check(self) -> None:
+        """Its processes are started again when they die, so it cannot run out of them."""
+
+    def close(self) -> None:
+        self._pool.close()
+        self._threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _dispatch(
-    slots: list[_Slot], items: Sequence[Item], patience: Callable[[Item], float]
+    pool: _Local | Cluster, items: Sequence[Item], timeout: Callable[[Item], float]
 ) -> Iterator[Outcome[Any]]:
-    waiting = iter(enumerate(items))
-    running: dict[Future[Outcome[Any]], tuple[_Slot, int, float]] = {}
-    retried: set[int] = set()
-    clock = 0.0  # It runs only while waiting, so a suspended parent blames no worker.
-
-    def start(slot: _Slot, job: tuple[int, Item] | None) -> None:
-        if job is not None:
-            running[slot.submit(*job)] = slot, job[0], clock + patience(job[1])
-
-    for slot in slots:
-        start(slot, next(waiting, None))
-    while running:
-        before = time.monotonic()
-        done, _ = wait(running, timeout=0.5, return_when=FIRST_COMPLETED)
-        clock += min(time.monotonic() - before, 1)
-        for future in [
-            f for f, (_, _, deadline) in running.items() if f in done or clock > deadline
-        ]:
-            slot, index, _ = running.pop(future)
-            if future.cancelled():
-                raise InputError("the cluster was lost; what had finished is kept")
-            if future in done and future.exception() is None:
-                outcome = future.result()
-            else:
-                slot.abandon(future)
-                # A worker may be killed from outside, so the item gets a second chance.
-                if future in done and index not in retried:
-                    retried.add(index)
-                    start(slot, (index, items[index]))
-                    continue
-                hung = f"gave up after {patience(items[index]):.0f} s: the decoder seems to hang"
-                outcome = Outcome(index, error=_CRASHED if future in done else hung)
-            start(slot, next(waiting, None))
-            yield outcome
+    waiting = enumerate(items)
+    running: dict[Future[Outcome[Any]], int] = {}
+    while True:
+        for index, item in itertools.islice(waiting, pool.size - len(running)):
+            running[pool.submit(index, item, timeout(item))] = index
+        if not running:
+            return
+        done, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
+        # A future that Dask cancels may never count as done.
+        if any(future.cancelled() for future in running):
+            raise InputError("the cluster was lost; what had finished is kept")
+        if not done:
+            pool.check()
+        for future in sorted(done, key=running.__getitem__):
+            index, error = running.pop(future), future.exception()
+            if isinstance(error, OSError):
+                raise error
+            lost = error and Outcome[Any](index, error=one_line(error), transient=True)
+            yield lost or future.result()

@@ -7,7 +7,9 @@ const everyTrack = library.label.map((_, track) => track);
 const MARGIN = {left: 54, right: 12, top: 12, bottom: 44};
 const state = {view: "emotion", zoom: 1, centre: [0, 0], matches: null, genre: null, selected: null};
 
-const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+// The table spells letters as the command line's search does.
+const plain = (text) =>
+  text.normalize("NFKC").toLowerCase().replace(/[^ -&(-~]/gu, (letter) => library.letters[letter] ?? letter);
 const genreOf = (track) => library.genres[library.genre[track]];
 let searchable;
 

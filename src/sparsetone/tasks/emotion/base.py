@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsetone.arrays import Array
+from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.datasets.examples import Example
-from sparsetone.tasks.model import BLOCK_SECONDS, Analysis, Clip, Model
+from sparsetone.tasks.model import Analysis, Clip, Model
+
+_FADE_BLOCKS = 8
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -17,20 +20,30 @@ class EmotionModel(Model):
     task = "emotion"
 
     @abstractmethod
-    def blocks(self, clip: Clip) -> Array:
-        """Valence and arousal, shape (n_blocks, 2)."""
+    def predict_blocks(self, clip: Clip, blocks: Array) -> Array:
+        """Valence and arousal for consecutive blocks, shape (n_blocks, 2)."""
 
     def listen(self, clip: Clip) -> Array:
-        return np.column_stack([block_ends(clip), np.clip(self.blocks(clip), -1, 1)])
+        """Rows of time, valence, arousal and weight. Neighbouring segments fade into each other."""
+        first, last = clip.core[[0, -1]]
+        before, after = (_FADE_BLOCKS if margin else 0 for margin in clip.margins)
+        blocks = np.arange(first - before, last + 1 + after)
+        fades = np.minimum(np.arange(1, len(blocks) + 1), np.arange(len(blocks), 0, -1))
+        values = np.clip(self.predict_blocks(clip, blocks), -1, 1)
+        return np.column_stack([clip.block_ends(blocks), values, fades])
 
     def conclude(self, heard: list[Array], analysis: Analysis) -> None:
-        analysis.timeline = np.concatenate(heard)
+        ends, valence, arousal, weights = np.concatenate(heard).T
+        times, block = np.unique(ends, return_inverse=True)
+        shares = weights / np.bincount(block, weights)[block]
+        axes = [np.bincount(block, shares * values) for values in (valence, arousal)]
+        analysis.timeline = np.column_stack([times, *axes])
         analysis.valence, analysis.arousal = analysis.timeline[:, 1:].mean(axis=0).tolist()
 
 
 def block_ends(clip: Clip) -> Array:
-    """When each of a segment's blocks ends, in seconds from the start of the track."""
-    return clip.start_seconds + BLOCK_SECONDS * np.arange(1, clip.n_blocks + 1)
+    """When each of a segment's own blocks ends, in seconds from the start of the track."""
+    return clip.block_ends(clip.core)
 
 
 def labels_at(example: Example, ends: Array) -> Array:

@@ -8,9 +8,10 @@ import numpy as np
 from sparsetone.arrays import Array, unit_rows
 from sparsetone.audio.contrast import normalise_contrast
 from sparsetone.audio.decode import RATE, resample
+from sparsetone.audio.levels import BLOCK_SECONDS, local_power
 from sparsetone.audio.pooling import pyramid
-from sparsetone.audio.spectra import cepstra, decibels, magnitudes
-from sparsetone.tasks.model import BLOCK_SECONDS, Features, FrontEnd, count_blocks
+from sparsetone.audio.spectra import cepstra, magnitudes
+from sparsetone.tasks.model import Features, FrontEnd, count_blocks
 
 _FRAMES_PER_BLOCK = 20
 _N_MFCC = 20
@@ -19,6 +20,8 @@ _N_MFCC = 20
 @dataclass(frozen=True, eq=False)
 class BlockFeatures(FrontEnd):
     """One row for each block, from 50 ms spectra every 25 ms."""
+
+    sliding = True
 
     kind: Literal["pyramid", "mfcc", "chroma", "none"]
     bank: Array | None = None
@@ -46,8 +49,18 @@ class BlockFeatures(FrontEnd):
             return {"blocks": cells.astype(np.float16)}
         powers = np.square(spectra[:, : len(self.bank)]) @ self.bank
         if self.kind == "mfcc":
-            frames = cepstra(decibels(powers, range_db=70), _N_MFCC)
+            frames = cepstra(_local_decibels(powers, samples), _N_MFCC)
         else:
             frames = unit_rows(powers)
         blocks = frames.reshape(-1, _FRAMES_PER_BLOCK, frames.shape[1])
         return {"blocks": np.hstack([blocks.mean(axis=1), blocks.std(axis=1)])}
+
+
+def _local_decibels(powers: Array, samples: Array) -> Array:
+    """Band levels relative to the RMS around each frame, with a floor 70 dB below their mean."""
+    frame_seconds = BLOCK_SECONDS / _FRAMES_PER_BLOCK
+    starts = np.minimum(np.arange(len(powers)) * frame_seconds * RATE, len(samples) - 1).astype(int)
+    squares = np.add.reduceat(np.square(samples), starts) / np.float32(frame_seconds * RATE)
+    floor = 1e-7 * local_power(powers.mean(axis=1), frame_seconds)
+    levels: Array = 10 * np.log10((powers + floor) / local_power(squares, frame_seconds))
+    return levels

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from sparsetone.arrays import Array
+from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.audio.recording import Track
 from sparsetone.errors import InputError
 from sparsetone.tasks.analysis import as_tracks
 from sparsetone.tasks.estimator import TaskEstimator, one_each
-from sparsetone.tasks.model import BLOCK_SECONDS
 
 
 class EmotionRegressor(MultiOutputMixin, RegressorMixin, TaskEstimator):  # type: ignore[misc]
@@ -61,4 +61,4 @@ class EmotionRegressor(MultiOutputMixin, RegressorMixin, TaskEstimator):  # type
 
     def predict_timeline(self, X: Iterable[Track]) -> list[Array]:
         """For each track, rows of ``(time, valence, arousal)`` for every 500 ms of all of it."""
-        return [np.asarray(answer.timeline) for answer in self._answers(X, whole=True)]
+        return [np.asarray(answer.timeline) for answer in self._answers(X, timeline=True)]

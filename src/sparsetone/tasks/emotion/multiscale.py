@@ -21,15 +21,17 @@ _BLOCKS_PER_ROW = 10
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MultiscaleEmotion(MultiscaleModel, EmotionModel):
+    # Patches are taken only every few frames, and where they happen to fall moves a block by 0.03.
+    timeline_delays = (896, 2432)
+
     readout: Linear
     deviations: Array  # Of each column of the training descriptions
 
-    def blocks(self, clip: Clip) -> Array:
+    def predict_blocks(self, clip: Clip, blocks: Array) -> Array:
         # The context changes slowly, so every other block can be interpolated.
-        every = np.arange(clip.n_blocks)
-        some = np.union1d(every[::2], every[-1:])
+        some = np.union1d(blocks[::2], blocks[-1:])
         values = self.readout(self.coder.around(clip, self.front_end, some))
-        return np.column_stack([np.interp(every, some, axis) for axis in values.T])
+        return np.column_stack([np.interp(blocks, some, axis) for axis in values.T])
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,10 @@ def _labelled_rows(
     rows = []
     while clips:  # Taken off the list, a segment frees its pooled codes.
         clip = clips.pop(0)
-        own, labels = labels[: clip.n_blocks], labels[clip.n_blocks :]
+        own, labels = np.split(labels, [len(clip.core)])
         blocks = np.flatnonzero(~np.isnan(own[:, 0]))
         if len(blocks):
-            described = coder.around(clip, front_end, blocks)
+            described = coder.around(clip, front_end, clip.core[blocks])
             joined = np.hstack([described, own[blocks]], dtype=np.float32)
             cuts = np.flatnonzero(np.diff(blocks // _BLOCKS_PER_ROW)) + 1
             rows += [run.mean(axis=0) for run in np.split(joined, cuts)]

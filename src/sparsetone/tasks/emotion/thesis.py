@@ -29,8 +29,8 @@ class BlockModel(EmotionModel):
     dictionary: Dictionary | None
     readout: Linear
 
-    def blocks(self, clip: Clip) -> Array:
-        rows = self.scaler(clip.features["blocks"].astype(np.float32))
+    def predict_blocks(self, clip: Clip, blocks: Array) -> Array:
+        rows = self.scaler(clip.features["blocks"][blocks].astype(np.float32))
         return self.readout(rows if self.dictionary is None else self.dictionary(rows))
 
 
@@ -51,7 +51,7 @@ class _Blocks:
             targets = labels_at(data.examples[index], np.concatenate(list(map(block_ends, clips))))
             kept = np.flatnonzero(~np.isnan(targets[:, 0]))
             kept = kept[np.linspace(0, len(kept) - 1, min(share, len(kept))).astype(int)]
-            rows = np.concatenate([clip.features["blocks"] for clip in clips])
+            rows = np.concatenate([clip.features["blocks"][clip.core] for clip in clips])
             return rows[kept], targets[kept], np.full(len(kept), data.groups[index])
 
         rows, targets, groups = zip(

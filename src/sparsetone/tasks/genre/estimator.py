@@ -9,7 +9,6 @@ from sklearn.base import ClassifierMixin
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
-from sparsetone.datasets.examples import common_spellings
 from sparsetone.errors import InputError
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.tasks.analysis import as_tracks
@@ -37,9 +36,9 @@ class GenreClassifier(ClassifierMixin, TaskEstimator):  # type: ignore[misc]
         labels = [np.asarray(label).item() for label in one_each("y", y, tracks)]
         if any(label is None or label != label or not str(label).strip() for label in labels):
             raise InputError("y has an empty label")
-        examples, spellings = self._examples(tracks, groups), common_spellings(map(str, labels))
+        examples = self._examples(tracks, groups)
         for example, label in zip(examples, labels, strict=True):
-            example.genre = spellings[str(label)]
+            example.genre = str(label)
         self._fit(tracks, examples)
         if not any(isinstance(label, str) for label in labels):
             numbers = {str(label): label for label in labels}

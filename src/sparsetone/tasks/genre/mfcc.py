@@ -28,6 +28,15 @@ class CepstralStatistics(FrontEnd):
         return {"statistics": np.concatenate([frames.mean(axis=0), *deviations])[None]}
 
 
+def _weighted(clip: Clip) -> Array:
+    """A segment's statistics, followed by its length."""
+    return np.append(clip.features["statistics"], np.float32(clip.seconds))[None]
+
+
+def _mean_statistics(rows: Array) -> Array:
+    return np.average(rows[:, :-1], axis=0, weights=rows[:, -1])
+
+
 @dataclass(frozen=True, eq=False)
 class KernelMachine:
     """One SVM for each class against the rest, over their joint support vectors."""
@@ -63,10 +72,10 @@ class MfccModel(GenreModel):
     sharpness: float
 
     def listen(self, clip: Clip) -> Array:
-        return clip.features["statistics"]
+        return _weighted(clip)
 
     def probabilities(self, heard: Array) -> Array:
-        scores = self.machine(self.scaler(heard.mean(axis=0, keepdims=True)))
+        scores = self.machine(self.scaler(_mean_statistics(heard)[None]))
         return softmax(self.sharpness * scores[0])
 
 
@@ -86,7 +95,7 @@ class Mfcc(Method):
         classes, labels = number_classes(data.examples)
 
         def statistics(_: int, clips: list[Clip]) -> Array:
-            return np.concatenate([clip.features["statistics"] for clip in clips]).mean(axis=0)  # type: ignore[no-any-return]
+            return _mean_statistics(np.concatenate(list(map(_weighted, clips))))
 
         rows = np.array(list(data.corpus.stream(data.front_end, statistics, "Describing")))
         scaler = Scaler.fit(rows)

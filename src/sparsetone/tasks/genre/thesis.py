@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -109,6 +109,12 @@ class SparseCoding(Method):
 
     name = "sc"
     model = VotingModel
+    dictionary_settings: ClassVar[tuple[str, ...]] = (
+        "n_components",
+        "alpha",
+        "pool_first",
+        "max_iter",
+    )
 
     n_components: int = 512
     alpha: float = 0.8
@@ -172,6 +178,7 @@ class Discriminative(SparseCoding):
     """Section 4.2.2: a label-consistent dictionary on the frames."""
 
     name = "dsc"
+    dictionary_settings = (*SparseCoding.dictionary_settings, "supervision", "classifier_weight")
 
     supervision: float = 0.001
     classifier_weight: float = 0.0
@@ -194,6 +201,7 @@ class TwoLayer(SparseCoding):
     """Section 4.2.3: a label-consistent dictionary on the pooled windows, scaled to unit norm."""
 
     name = "two-layer"
+    dictionary_settings = ("n_components", "alpha", "pool_first")
 
     second_components: int = 512
     second_alpha: float = 0.03

@@ -5,15 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from sparsetone.arrays import Array, row_norms
+from sparsetone.arrays import Array, row_norms, spans
+from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.storage.records import identity
 from sparsetone.tasks.dictionary import Dictionary
-from sparsetone.tasks.model import BLOCK_SECONDS, Clip
+from sparsetone.tasks.model import Clip
 from sparsetone.tasks.multiscale.spectrograms import Spectrograms
 from sparsetone.tasks.multiscale.views import View
 
 WINDOW_SECONDS = 10.0
 CONTEXT_SECONDS = 3.0  # The deviation of the Gaussian window around each block
+_CONTEXT_BLOCKS = 30  # Where that window ends
 _SOFTNESS = 0.3  # Patches with less than this share of the mean energy are not scaled up to one.
 
 
@@ -72,7 +74,8 @@ def audible_patches(view: View, clip: Clip, front_end: Spectrograms) -> tuple[Ar
     """A view's patches, less those of silence, and the time of each within the segment."""
     source = front_end[view.source]
     levels = clip.once(view.source, lambda: clip.features[view.source].astype(np.float32))
-    patches, audible = view.patches(levels), view.any_of(source.audible(levels))
+    patches = view.patches(levels, source.frame_seconds)
+    audible = view.any_of(source.audible(levels))
     times = view.centres(len(patches)) * source.frame_seconds
     return (
         (patches, times)
@@ -111,24 +114,33 @@ class MultiscaleCoder:
         like a short one's. :func:`track_description` finishes the mean.
         """
         count = max(round(clip.seconds / WINDOW_SECONDS), 1)
-        windows = np.arange(clip.n_blocks) * count // clip.n_blocks == np.arange(count)[:, None]
+        places = (np.arange(clip.n_blocks) - clip.core[0]) * count // len(clip.core)
+        windows = places == np.arange(count)[:, None]
         weights = windows @ self._pooled(clip, front_end)[0][1]
         return np.append(weights @ self._summarise(clip, front_end, windows), weights.sum())
 
     def around(self, clip: Clip, front_end: Spectrograms, blocks: Array) -> Array:
         """A description of the context of each of some blocks."""
-        gaps = (blocks[:, None] - np.arange(clip.n_blocks)) * BLOCK_SECONDS / CONTEXT_SECONDS
-        # The floor lets a block deep in silence take after the rest of its segment.
-        return self._summarise(clip, front_end, np.exp(-0.5 * gaps**2) + 1e-4)
 
-    def _summarise(self, clip: Clip, front_end: Spectrograms, windows: Array) -> Array:
+        def near(some: Array) -> Array:
+            reach = slice(max(some[0] - _CONTEXT_BLOCKS, 0), some[-1] + _CONTEXT_BLOCKS + 1)
+            gaps = (some[:, None] - np.arange(clip.n_blocks)[reach]) * BLOCK_SECONDS
+            # The floor lets a block in a rest take after the music around it.
+            windows = np.exp(-0.5 * (gaps / CONTEXT_SECONDS) ** 2) + 1e-4
+            return self._summarise(clip, front_end, windows, reach)
+
+        return np.concatenate([near(blocks[span]) for span in spans(len(blocks), 32)])
+
+    def _summarise(
+        self, clip: Clip, front_end: Spectrograms, windows: Array, reach: slice = slice(None)
+    ) -> Array:
         weights = windows.astype(np.float32)
         described = np.empty((len(weights), self.columns[-1].stop), np.float32)
         for (sums, counts), columns in zip(
             self._pooled(clip, front_end), self.columns, strict=True
         ):
-            shares = weights / np.maximum(weights @ counts, 1e-9)[:, None]
-            np.sqrt(shares @ sums, out=described[:, columns])
+            shares = weights / np.maximum(weights @ counts[reach], 1e-9)[:, None]
+            np.sqrt(shares @ sums[reach], out=described[:, columns])
         return described
 
     def _pooled(self, clip: Clip, front_end: Spectrograms) -> list[tuple[Array, Array]]:

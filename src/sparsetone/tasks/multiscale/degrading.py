@@ -1,5 +1,7 @@
 """Worse copies of training tracks, from which a model learns to ignore how music was stored."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sparsetone.arrays import Array
@@ -40,10 +42,8 @@ def degraded_copy(
         return source.compress(powers.astype(np.float32))
 
     return [
-        Clip(
-            clip.start_seconds,
-            clip.seconds,
-            {name: degrade(name, x) for name, x in sorted(clip.features.items())},
+        replace(
+            clip, features={name: degrade(name, x) for name, x in sorted(clip.features.items())}
         )
         for clip in clips
     ]

@@ -69,8 +69,7 @@ def learn_coder(
         dictionary = Dictionary(
             learner.atoms.astype(np.float16), alpha, np.array(learner.history), _TOL
         )
-        n_bands = front_end[view.source].bank.shape[1]
-        n_positions = view.patches(np.zeros((view.average, n_bands), np.float32)).shape[1]
+        n_positions = (front_end[view.source].bank.shape[1] - view.bands) // view.band_step + 1
         return ViewCoder(view, n_positions, whitener, dictionary)
 
     return MultiscaleCoder(tuple(thread_map(learn, range(len(VIEWS)), data.n_jobs)))

@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.audio.decode import RATE
+from sparsetone.audio.levels import local_power
 from sparsetone.audio.spectra import band_powers, mel_bank, pitch_bank
 from sparsetone.tasks.model import Features, FrontEnd
 
@@ -16,7 +17,7 @@ _SILENT_POWER = 1e-5  # Of a frame, relative to the mean
 
 @dataclass(frozen=True, eq=False)
 class Spectrogram:
-    """Band powers relative to their mean, compressed by a small power, much as loudness is."""
+    """Band powers relative to their local mean, compressed by a small power, as loudness is."""
 
     window_length: int
     hop_length: int
@@ -46,9 +47,8 @@ class Spectrogram:
         return self.compress(band_powers(samples, self.filters, **lengths))
 
     def compress(self, powers: Array) -> Array:
-        """Levels from band powers. Silent frames do not count toward the mean."""
-        totals = np.einsum("ij->i", powers) / powers.shape[1]
-        mean = totals[totals >= _SILENT_POWER * totals.mean()].mean() + np.float32(1e-6)
+        """Levels from band powers."""
+        mean = local_power(np.einsum("ij->i", powers) / powers.shape[1], self.frame_seconds)
         levels: Array = (powers / mean + np.float32(self.floor)) ** np.float32(self.exponent)
         return levels
 
@@ -67,6 +67,8 @@ class Spectrogram:
 @dataclass(frozen=True, eq=False)
 class Spectrograms(FrontEnd):
     """``mel``: 64 bands every 12 ms. ``pitch``: six octaves in quarter tones, every 93 ms."""
+
+    sliding = True
 
     mel: Spectrogram
     pitch: Spectrogram

@@ -54,6 +54,7 @@ class MultiscaleMethod(Method):
     """``degraded`` is the share of tracks that are also learned from in a worse copy."""
 
     name = "multiscale"
+    dictionary_settings = ("alpha", "max_iter")
 
     alpha: float = 0.15
     max_iter: int = 50

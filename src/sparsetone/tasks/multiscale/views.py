@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sparsetone.arrays import Array
+from sparsetone.audio.levels import moving_mean
 
 _PEAK_BANDS = 9
 _SPECTRUM_KNEE = 0.2  # Magnitudes below this, times the root of the patch's size, stay linear.
@@ -16,7 +17,7 @@ _SPECTRUM_KNEE = 0.2  # Magnitudes below this, times the root of the patch's siz
 class View:
     """Patches of ``frames`` by ``bands``, taken every ``frame_step`` and ``band_step``.
 
-    ``kind`` says what is coded: the patch itself; the same less the segment's mean spectrum;
+    ``kind`` says what is coded: the patch itself; the same less the local mean spectrum;
     the magnitude of its two-dimensional spectrum, which is the same wherever in the patch a
     figure stands; or its pitch classes, turned so that the strongest comes first.
     """
@@ -32,10 +33,10 @@ class View:
     n_atoms: int
     weight: float = 1.0
 
-    def patches(self, levels: Array) -> Array:
+    def patches(self, levels: Array, frame_seconds: float) -> Array:
         """Shape (n_times, n_positions, n_values), with a position for each step along the bands."""
         if self.kind == "centred":
-            levels = levels - levels.mean(axis=0)
+            levels = levels - moving_mean(levels, frame_seconds)
         elif self.kind == "chroma":
             levels = _pitch_classes(levels)
         patches = self._windows(levels, self.bands)[:, :: self.band_step]

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sparsetone.arrays import Array
-from sparsetone.datasets.examples import fold
 from sparsetone.errors import InputError
 from sparsetone.tasks.model import Model
 from sparsetone.tasks.similarity.tags import ALL, facets_of
+from sparsetone.text import fold
 
 Comparer = Callable[[Array, slice], Array]
 """Given some descriptions and a span of a collection, returns the distances between the two."""

@@ -8,12 +8,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
-from sparsetone.datasets.examples import fold
 from sparsetone.errors import InputError
 from sparsetone.tasks.analysis import as_tracks
 from sparsetone.tasks.estimator import TaskEstimator, one_each
 from sparsetone.tasks.similarity.base import DistanceModel
 from sparsetone.tasks.similarity.matrix import check_matrix_size, full_matrix, nearest
+from sparsetone.text import fold
 
 
 class SimilarityModel(TaskEstimator):

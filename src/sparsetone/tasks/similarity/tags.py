@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsetone.arrays import Array, unit_rows
-from sparsetone.datasets.examples import Example, fold
+from sparsetone.datasets.examples import Example
 from sparsetone.errors import InputError
+from sparsetone.text import fold
 
 ALL = "all"
 """The facet that holds every tag."""

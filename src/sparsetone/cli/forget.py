@@ -1,0 +1,20 @@
+"""``sparsetone forget``."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from sparsetone.cli import options
+from sparsetone.cli.messages import say
+
+
+def forget(
+    paths: Annotated[list[str], Argument(help="Files or folders, which need not exist.")],
+    library: options.LibraryFile = None,
+) -> None:
+    """Remove tracks from the library. Their files are not touched."""
+    from sparsetone.library.library import Library
+
+    with Library(library, create=False) as opened:
+        count = opened.forget(paths)
+        say(f"Forgot {count:,} files; {len(opened):,} tracks in {opened.path}")

@@ -1,0 +1,38 @@
+"""Which files a command may replace: only those of the kind that it is writing."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from sparsetone.datasets.files import AUDIO_SUFFIXES
+from sparsetone.errors import InputError
+from sparsetone.storage.atomic import check_writable
+
+_KINDS = {  # What each is called, and how it starts
+    "model": ("a Sparsetone model", rb'.{8}\{.*"sparsetone"'),
+    "page": ("an HTML page", rb"(?i)\s*<(!doctype )?html"),
+    "distances": ("a file of distances", rb"Sparsetone \S+ distances"),
+    "m3u": ("a playlist", rb"#EXTM3U"),
+    "csv": ("a CSV list of tracks", rb"path,artist,album,title,seconds,genre,probability"),
+    "jsonl": ("a JSON Lines list of tracks", rb'\{"path": '),
+    "table": ("a table of tracks", rb"[a-z ]+  path\n"),
+}
+
+
+def check_output(path: Path | None, kind: str, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Refuse, before any work, an output that cannot be written or would destroy something."""
+    if path is None:
+        return
+    check_writable(path)
+    if not path.is_file():
+        return
+    if path.suffix.lower() in AUDIO_SUFFIXES:
+        raise InputError(f"will not write over the audio file {path}")
+    if any(other and Path(other).is_file() and path.samefile(other) for other in inputs):
+        raise InputError(f"will not write over {path}, which this command reads")
+    with path.open("rb") as file:
+        head = file.read(4096).removeprefix(b"\xef\xbb\xbf")
+    name, start = _KINDS[kind]
+    plain_playlist = kind == "m3u" and path.suffix.lower() in (".m3u", ".m3u8")
+    if head and not plain_playlist and not re.match(start, head, re.DOTALL):
+        raise InputError(f"will not write over {path}, which is not {name}")

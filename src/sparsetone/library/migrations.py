@@ -1,0 +1,37 @@
+"""Bringing a library of an earlier format up to today's, inside its caller's transaction."""
+
+import os
+import sqlite3
+from collections.abc import Callable
+
+from sparsetone.library.store import search_words
+from sparsetone.text import genre_key
+
+
+def _from_version_1(db: sqlite3.Connection) -> None:
+    """Every analysis stays. The next scan reads each file once, for its tags and fingerprint."""
+
+    def words(path: bytes, *tags: str | None) -> str:
+        return search_words(os.fsdecode(path), *tags)
+
+    db.create_function("search_words", 4, words)
+    db.create_function("genre_key", 1, genre_key)
+    for statement in [
+        "ALTER TABLE audio RENAME COLUMN fingerprint TO content_hash",
+        "UPDATE audio SET folded_genre = genre_key(genre) WHERE genre IS NOT NULL",
+        # Some of what failed can now be read, and is tried again once it is not recognised.
+        "UPDATE audio SET content_hash = 'failed ' || id WHERE error IS NOT NULL",
+        "ALTER TABLE details RENAME COLUMN signature TO fingerprint",
+        "UPDATE details SET fingerprint = NULL",
+        "ALTER TABLE files ADD COLUMN real BLOB",
+        "ALTER TABLE files ADD COLUMN mount_point BLOB",
+        "ALTER TABLE files ADD COLUMN changed_ns INTEGER",
+        "ALTER TABLE files ADD COLUMN missing INTEGER NOT NULL DEFAULT 0",
+        "UPDATE files SET real = path, words = search_words(path, artist, album, title)",
+        "CREATE INDEX files_by_real ON files (real)",
+    ]:
+        db.execute(statement)
+
+
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _from_version_1}
+"""For each earlier version, the step to the next."""

@@ -1,0 +1,73 @@
+"""What a path says about a file: which one it really is, and whether it is gone for good."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from sparsetone.datasets.files import is_hidden, walk_audio
+from sparsetone.text import fold
+
+
+class Paths:
+    """Remembers what it learns about folders, so one is made for each scan or search."""
+
+    def __init__(self) -> None:
+        self._real_folder = cache(self._find_real_folder)
+        self._mount_above = cache(self._find_mount_above)
+        self._is_vacant = cache(_is_vacant)
+        self._is_unmounted = cache(_is_unmounted)
+        self._names = cache(_names)
+
+    def real(self, path: str) -> str:
+        """One spelling for all that lead to a file, by links, letter case or Unicode form."""
+        folder, name = os.path.split(os.path.realpath(path) if os.path.islink(path) else path)
+        if not name:
+            return folder
+        folder = self._real_folder(folder)
+        names = self._names(folder)
+        if name not in names and os.path.exists(path):  # The file system took it for another.
+            name = next((other for other in names if fold(other) == fold(name)), name)
+        return os.path.join(folder, name)
+
+    def mount_point(self, real: str) -> str:
+        """Where the drive that holds a file is mounted."""
+        return self._mount_above(os.path.dirname(real))
+
+    def absent_drive(self, path: str, mount_point: str | None) -> str | None:
+        """The folder where a missing file's drive may belong, or None if it is just deleted."""
+        if mount_point and self._is_unmounted(mount_point):
+            return mount_point
+        nearest = next(str(folder) for folder in Path(path).parents if os.path.lexists(folder))
+        return nearest if self._is_vacant(nearest) else None
+
+    def _find_real_folder(self, folder: str) -> str:
+        return self.real(os.path.realpath(folder))
+
+    def _find_mount_above(self, folder: str) -> str:
+        parent = os.path.dirname(folder)
+        return folder if parent == folder or os.path.ismount(folder) else self._mount_above(parent)
+
+
+def is_gone(path: str) -> bool:
+    """True only if the file is surely absent, and not merely out of reach."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
+def _names(folder: str) -> frozenset[str]:
+    try:
+        return frozenset(os.listdir(folder))
+    except OSError:
+        return frozenset()
+
+
+def _is_vacant(folder: str) -> bool:
+    """Whether it is an empty folder, or a link to nothing."""
+    return not os.path.isfile(folder) and all(map(is_hidden, _names(folder)))
+
+
+def _is_unmounted(folder: str) -> bool:
+    return not os.path.ismount(folder) and not any(walk_audio(folder))
