@@ -44,6 +44,7 @@ class Container:
         self._source, self._link = source, link
         self.stream = max(streams, key=lambda one: Disposition.default in one.disposition)
         self.damaged = link.is_cut_short()
+        self._tick_seconds = float(self.stream.time_base or 0)
         self._first_byte: int | None = None
 
     @property
@@ -93,7 +94,7 @@ class Container:
         """Move to a packet at or shortly before a time."""
         if self._first_byte is None and self._source.format.name in _BARE_STREAMS:
             next(self.packets(), None)
-        ticks = int(seconds / self._seconds(1)) + (self.stream.start_time or 0)
+        ticks = int(seconds / self._tick_seconds) + (self.stream.start_time or 0)
         self._source.seek(ticks, stream=self.stream)
 
     def time_of(self, packet: Packet) -> float | None:
@@ -122,7 +123,7 @@ class Container:
         return last
 
     def _seconds(self, ticks: int) -> float:
-        return ticks * float(self.stream.time_base or 0)
+        return ticks * self._tick_seconds
 
 
 def _tag_length(packet: Packet) -> int:

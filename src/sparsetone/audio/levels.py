@@ -24,10 +24,11 @@ def block_powers(samples: Array) -> Array:
     if len(samples) < BLOCK_LENGTH:  # Such a track is too short in any case.
         return np.zeros(1)
     # Resampling makes a click at each end of a constant offset.
-    inner = samples[256:-256]
-    if inner.mean() ** 2 > inner.var():
-        samples = np.pad(inner, 256, "edge")
-    powers = np.array([samples[b].var(dtype=np.float64) for b in spans(len(samples), BLOCK_LENGTH)])
+    if 2 * samples[256:-256].mean() ** 2 > np.mean(np.square(samples[256:-256])):
+        samples = np.pad(samples[256:-256], 256, "edge")
+    blocks = (samples[span] for span in spans(len(samples), BLOCK_LENGTH))
+    centred = (block - np.float32(block.mean(dtype=np.float64)) for block in blocks)
+    powers = np.array([block @ block / len(block) for block in centred], float)
     return 0 * powers if _is_dither(samples, float(np.sqrt(powers.max()))) else powers
 
 
