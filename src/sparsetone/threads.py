@@ -5,13 +5,15 @@ one BLAS thread. A seed therefore gives the same bits on one core or many.
 """
 
 import functools
+import io
 import os
 import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -36,6 +38,15 @@ def _cores() -> int:
     from joblib import cpu_count  # Unlike os.cpu_count, it respects a container's quota.
 
     return int(cpu_count())
+
+
+@functools.cache
+def count_physical_cores() -> None:
+    """Have joblib count them before scikit-learn asks: it prints a traceback without ``lscpu``."""
+    from joblib import cpu_count
+
+    with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+        cpu_count(only_physical_cores=True)
 
 
 @functools.cache

@@ -311,3 +311,10 @@ def test_wildcards_are_expanded_but_never_in_a_files_own_name(tmp_path, monkeypa
         assert expand_wildcards(typed) == [typed]
     assert expand_wildcards("Song [1]*") == ["Song [1].mp3"]
     assert expand_wildcards("S*.mp3") == ["Song 1.mp3", "Song [1].mp3"]
+
+
+def test_a_map_needs_no_other_program(run, paths, tmp_path):
+    run("scan", *paths[:5], "--library", tmp_path / "l.db")
+    command = [sys.executable, "-m", "sparsetone", "map", "--library", "l.db", "-o", "map.html"]
+    ran = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": ""}, capture_output=True)
+    assert ran.stderr.splitlines() == [b"Wrote a map of 5 tracks to map.html"]

@@ -67,7 +67,7 @@ class Container:
         if self._source.format.name in _BARE_STREAMS:
             # With no header, or one that covers only the first of some joined files, the length
             # is a guess from the file's size. Only a true header can ask for more bytes than that.
-            claimed_bytes = self.claimed_seconds * (self.stream.bit_rate or 0) / 8
+            claimed_bytes = self.claimed_seconds * (self.stream.codec_context.bit_rate or 0) / 8
             self.damaged |= claimed_bytes > 1.005 * (self._link.size - (self._first_byte or 0))
         else:
             self.damaged |= len(moving) == 1 or self._last_time() < self.claimed_seconds - 2

@@ -11,7 +11,7 @@ from sparsetone.library.records import Filter, LibraryTrack
 from sparsetone.tasks.similarity.base import DistanceModel
 from sparsetone.tasks.similarity.matrix import full_matrix, nearest
 from sparsetone.tasks.similarity.tags import ALL
-from sparsetone.threads import single_blas_thread, thread_map
+from sparsetone.threads import count_physical_cores, single_blas_thread, thread_map
 
 MAX_MAP_TRACKS = 200_000
 _LANDMARKS = 1500
@@ -56,6 +56,7 @@ def _places(
 
     if len(described) < 4:
         return np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 1.0]])[: len(described)]
+    count_physical_cores()
     sample = rng.permutation(len(described))[:_LANDMARKS]
     embedding = TSNE(
         metric="precomputed",

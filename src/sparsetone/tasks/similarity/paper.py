@@ -17,6 +17,7 @@ from sparsetone.tasks.method import Method, Training
 from sparsetone.tasks.model import Analysis, Clip, Features, FrontEnd
 from sparsetone.tasks.similarity.base import Comparer, DistanceModel
 from sparsetone.tasks.similarity.tags import Tags
+from sparsetone.threads import count_physical_cores
 
 _TEMPO_BINS = HIGHEST_BPM - LOWEST_BPM + 1
 _CODEBOOK_FRAMES = 50_000
@@ -159,6 +160,7 @@ class LeastSquares(Method):
         )
         scaler, seed = Scaler.fit(frames), int(data.rng.integers(2**31))
         count = min(self.n_words, len(np.unique(frames, axis=0)))
+        count_physical_cores()
         with threadpool_limits(1, "openmp"):  # Its threads would add up their sums in any order.
             means = KMeans(count, init="random", n_init=1, max_iter=20, random_state=seed)
             return Codebook(scaler, means.fit(scaler(frames)).cluster_centers_)
