@@ -14,16 +14,16 @@ import sparsetone as st
 from sparsetone.arrays import unit_rows
 from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
+from sparsetone.embedding.embedder import MultiscaleCoder, audible_patches
+from sparsetone.embedding.learning import sample_patches
 from sparsetone.evaluation.run import evaluate
-from sparsetone.tasks.dictionary import Dictionary
-from sparsetone.tasks.emotion.multiscale import Multiscale as Emotion
-from sparsetone.tasks.genre.base import number_classes
-from sparsetone.tasks.genre.multiscale import Multiscale as Genre
-from sparsetone.tasks.multiscale.coder import MultiscaleCoder, audible_patches
-from sparsetone.tasks.multiscale.learning import sample_patches
-from sparsetone.tasks.multiscale.training import MultiscaleModel
-from sparsetone.tasks.ridge import fit_ridge
-from sparsetone.tasks.training import Recipe
+from sparsetone.learn.ridge import fit_ridge
+from sparsetone.models.emotion import Multiscale as Emotion
+from sparsetone.models.genre import Multiscale as Genre
+from sparsetone.models.genre_base import number_classes
+from sparsetone.models.multiscale import MultiscaleModel
+from sparsetone.pipeline.training import Recipe
+from sparsetone.sparse.dictionary import Dictionary
 from sparsetone.workers import Workers
 
 

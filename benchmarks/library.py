@@ -17,8 +17,8 @@ from songs import make_library, make_songs
 
 import sparsetone as st
 from sparsetone.audio.recording import Recording
-from sparsetone.tasks.analysis import analyse
-from sparsetone.tasks.model_files import TASKS, starter
+from sparsetone.models.files import TASKS, starter
+from sparsetone.pipeline.analysis import analyse
 from sparsetone.threads import single_blas_thread
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sparsetone.audio.recording import Recording
-from sparsetone.tasks.genre.thesis import Spectra
+from sparsetone.papers.obrien_2015_genre import Spectra
 
 
 def data_folder(description):

@@ -14,10 +14,10 @@ from sparsetone.datasets.sources import read_sources
 from sparsetone.evaluation.folds import make_split
 from sparsetone.evaluation.run import evaluate
 from sparsetone.evaluation.similarity import SimilarityScoring, genre_precisions
-from sparsetone.tasks.catalogue import configure_methods
-from sparsetone.tasks.similarity.matrix import full_matrix, nearest
-from sparsetone.tasks.similarity.paper import measurer
-from sparsetone.tasks.training import Material, Recipe
+from sparsetone.models.distances import full_matrix, nearest
+from sparsetone.models.registry import configure_methods
+from sparsetone.papers.lin_2011 import measurer
+from sparsetone.pipeline.training import Material, Recipe
 from sparsetone.workers import Workers
 
 

@@ -11,7 +11,7 @@ import sparsetone as st
 from sparsetone.datasets.sources import read_sources
 from sparsetone.library.database import transaction
 from sparsetone.library.store import Goal, Stamp
-from sparsetone.tasks.analysis import analyse
+from sparsetone.pipeline.analysis import analyse
 
 
 def make_songs(data, folder, count):

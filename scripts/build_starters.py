@@ -18,9 +18,9 @@ from sparsetone.evaluation.emotion import EmotionScoring
 from sparsetone.evaluation.folds import Fold, make_split
 from sparsetone.evaluation.genre import GenreScoring
 from sparsetone.evaluation.similarity import SimilarityScoring
-from sparsetone.tasks.catalogue import find_method
-from sparsetone.tasks.model_files import save_model
-from sparsetone.tasks.training import Material, Recipe
+from sparsetone.models.files import save_model
+from sparsetone.models.registry import find_method
+from sparsetone.pipeline.training import Material, Recipe
 from sparsetone.workers import Workers
 
 SOURCES = {

@@ -17,9 +17,9 @@ from sparsetone.cli.rows import write_table
 from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
 from sparsetone.evaluation.run import evaluate
-from sparsetone.tasks.catalogue import find_method
-from sparsetone.tasks.splits import assign_folds
-from sparsetone.tasks.training import Recipe
+from sparsetone.learn.splits import assign_folds
+from sparsetone.models.registry import find_method
+from sparsetone.pipeline.training import Recipe
 from sparsetone.workers import Workers
 
 

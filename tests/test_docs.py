@@ -9,7 +9,7 @@ import pytest
 from support import encode, song
 
 from sparsetone.audio.synthesis import STYLES
-from sparsetone.tasks.catalogue import METHODS
+from sparsetone.models.registry import METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sparsetone.errors import InputError as InputError
     from sparsetone.errors import TrackError as TrackError
+    from sparsetone.estimators.emotion import EmotionRegressor as EmotionRegressor
+    from sparsetone.estimators.genre import GenreClassifier as GenreClassifier
+    from sparsetone.estimators.loading import load as load
+    from sparsetone.estimators.similarity import SimilarityModel as SimilarityModel
     from sparsetone.library.library import Library as Library
     from sparsetone.sparse.coupled import CoupledDictionary as CoupledDictionary
     from sparsetone.sparse.encoding import encode as encode
@@ -17,26 +21,22 @@ if TYPE_CHECKING:
     )
     from sparsetone.sparse.online import OnlineDictionary as OnlineDictionary
     from sparsetone.sparse.regression import RegressionDictionary as RegressionDictionary
-    from sparsetone.tasks.emotion.estimator import EmotionRegressor as EmotionRegressor
-    from sparsetone.tasks.genre.estimator import GenreClassifier as GenreClassifier
-    from sparsetone.tasks.loading import load as load
-    from sparsetone.tasks.similarity.estimator import SimilarityModel as SimilarityModel
 
 __version__ = "0.2.0.dev0"
 
 _HOMES = {
     "CoupledDictionary": "sparse.coupled",
-    "EmotionRegressor": "tasks.emotion.estimator",
-    "GenreClassifier": "tasks.genre.estimator",
+    "EmotionRegressor": "estimators.emotion",
+    "GenreClassifier": "estimators.genre",
     "InputError": "errors",
     "LabelConsistentDictionary": "sparse.label_consistent",
     "Library": "library.library",
     "OnlineDictionary": "sparse.online",
     "RegressionDictionary": "sparse.regression",
-    "SimilarityModel": "tasks.similarity.estimator",
+    "SimilarityModel": "estimators.similarity",
     "TrackError": "errors",
     "encode": "sparse.encoding",
-    "load": "tasks.loading",
+    "load": "estimators.loading",
 }
 __all__ = list(_HOMES)
 

@@ -10,7 +10,7 @@ from sparsetone.datasets.files import walk_audio
 from sparsetone.datasets.labels import read_path_list
 from sparsetone.datasets.published import read_cal500
 from sparsetone.datasets.sources import read_sources
-from sparsetone.tasks.similarity.tags import Tags
+from sparsetone.datasets.tags import Tags
 
 ROWS = [
     ["path", "genre", "valence", "arousal", "artist", "mood:calm"],

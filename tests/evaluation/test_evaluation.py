@@ -13,8 +13,8 @@ from sparsetone.evaluation.emotion import EmotionScoring
 from sparsetone.evaluation.folds import Fold, make_split
 from sparsetone.evaluation.genre import GenreScoring
 from sparsetone.evaluation.similarity import SimilarityScoring, genre_precisions
-from sparsetone.tasks.splits import assign_folds
-from sparsetone.tasks.training import Material
+from sparsetone.learn.splits import assign_folds
+from sparsetone.pipeline.training import Material
 from sparsetone.workers import Workers
 
 RNG = np.random.default_rng(0)

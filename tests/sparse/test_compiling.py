@@ -8,7 +8,7 @@ import pytest
 def answer(tmp_path, monkeypatch):
     """Runs a kernel that inlines another file, and says what it gave and whether it compiled."""
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    header = "from sparsetone.sparse.compiling import inline, kernel\n"
+    header = "from sparsetone.sparse.kernels.compiling import inline, kernel\n"
     (tmp_path / "outer.py").write_text(
         f"{header}from inner import part\n@kernel\ndef whole(): return part()\nprint(whole())"
     )

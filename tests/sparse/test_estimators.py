@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sparsetone as st
 from sparsetone.arrays import row_norms, unit_rows
-from sparsetone.sparse.update import Statistics, widened
+from sparsetone.sparse.kernels.update import Statistics, widened
 
 
 def planted(n_rows=3000, n_atoms=24, n_features=20, seed=0):

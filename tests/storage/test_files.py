@@ -8,10 +8,10 @@ import pytest
 import safetensors.numpy
 
 import sparsetone as st
+from sparsetone.models.files import model_from_bytes
 from sparsetone.storage import mirex, model_file
 from sparsetone.storage.atomic import replacing
 from sparsetone.storage.cache import FeatureCache
-from sparsetone.tasks.model_files import model_from_bytes
 
 MODEL = Path(__file__).parents[1] / "stored" / "format-1" / "genre-sc.safetensors"
 

@@ -12,7 +12,7 @@ import pytest
 
 import sparsetone as st
 from sparsetone.library.migrations import MIGRATIONS
-from sparsetone.tasks.catalogue import METHODS
+from sparsetone.models.registry import METHODS
 
 FOLDER = Path(__file__).parent / "format-1"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())

@@ -40,9 +40,9 @@ def demo(
     from sparsetone.datasets.sources import read_sources
     from sparsetone.evaluation.collection import write_collection
     from sparsetone.evaluation.run import evaluate
+    from sparsetone.models.registry import configure_methods
+    from sparsetone.pipeline.training import Recipe
     from sparsetone.report.evaluation import write_evaluation_report
-    from sparsetone.tasks.catalogue import configure_methods
-    from sparsetone.tasks.training import Recipe
     from sparsetone.workers import Workers
 
     folder = output or Path(tempfile.mkdtemp(prefix="sparsetone-demo-"))

@@ -33,11 +33,11 @@ def distances(
     from sparsetone.cli.outputs import check_output
     from sparsetone.datasets.files import expand
     from sparsetone.datasets.labels import read_path_list
+    from sparsetone.models.distances import check_matrix_size, full_matrix, nearest
+    from sparsetone.models.files import read_model
+    from sparsetone.models.similarity_base import DistanceModel
+    from sparsetone.pipeline.analysis import analyse_all
     from sparsetone.storage import mirex
-    from sparsetone.tasks.analysis import analyse_all
-    from sparsetone.tasks.model_files import read_model
-    from sparsetone.tasks.similarity.base import DistanceModel
-    from sparsetone.tasks.similarity.matrix import check_matrix_size, full_matrix, nearest
     from sparsetone.workers import Workers
 
     tracks = expand([*(paths or []), *(read_path_list(listed) if listed else [])])

@@ -45,9 +45,9 @@ def evaluate(
     from sparsetone.cli.outputs import check_output
     from sparsetone.cli.scores import write_evaluation
     from sparsetone.evaluation import run
-    from sparsetone.tasks.catalogue import configure_methods
-    from sparsetone.tasks.model_files import reused_model
-    from sparsetone.tasks.training import Recipe
+    from sparsetone.models.files import reused_model
+    from sparsetone.models.registry import configure_methods
+    from sparsetone.pipeline.training import Recipe
     from sparsetone.workers import Workers
 
     workers = Workers(jobs, scheduler, progress)

@@ -3,7 +3,7 @@
 from sparsetone.cli.messages import say, say_each
 from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
-from sparsetone.tasks.tagged_files import read_tagged_files
+from sparsetone.pipeline.tagged_files import read_tagged_files
 from sparsetone.workers import Workers
 
 

@@ -17,8 +17,8 @@ def inspect(
     """Show what a model is, and with --report what it has learned."""
     from sparsetone.cli.outputs import check_output
     from sparsetone.cli.rows import write_table
+    from sparsetone.models.files import read_model
     from sparsetone.report.model import model_facts, write_model_report
-    from sparsetone.tasks.model_files import read_model
 
     check_output(report, "page")
     trained = read_model(model)

@@ -27,9 +27,9 @@ def train(
     """Learn a model from labelled tracks. Rows whose split is 'test' are left out."""
     from sparsetone.cli.files import read_data
     from sparsetone.cli.outputs import check_output
-    from sparsetone.tasks.catalogue import configure_methods
-    from sparsetone.tasks.model_files import reused_model, reused_name, save_model
-    from sparsetone.tasks.training import Material, Recipe
+    from sparsetone.models.files import reused_model, reused_name, save_model
+    from sparsetone.models.registry import configure_methods
+    from sparsetone.pipeline.training import Material, Recipe
     from sparsetone.workers import Workers
 
     started, workers = time.perf_counter(), Workers(jobs, scheduler, progress)

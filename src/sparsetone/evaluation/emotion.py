@@ -10,9 +10,9 @@ from sparsetone.evaluation.folds import Fold
 from sparsetone.evaluation.metrics import bootstrap, correlation, finite, pair_sums, r2, rmse
 from sparsetone.evaluation.records import Result
 from sparsetone.evaluation.scoring import Scoring
-from sparsetone.tasks.emotion.base import labels_at
-from sparsetone.tasks.emotion.thesis import Mean
-from sparsetone.tasks.model import Analysis, Model
+from sparsetone.models.base import Analysis, Model
+from sparsetone.models.emotion_base import labels_at
+from sparsetone.papers.obrien_2015_emotion import Mean
 
 Answer = list[Array]
 """For each track, rows of time, rated valence and arousal, and predicted valence and arousal."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.errors import InputError
-from sparsetone.tasks.splits import assign_folds, link_groups
-from sparsetone.tasks.training import Material
+from sparsetone.learn.splits import assign_folds, link_groups
+from sparsetone.pipeline.training import Material
 from sparsetone.text import lead_artist
 
 

@@ -15,7 +15,7 @@ from sparsetone.evaluation.genre import GenreScoring
 from sparsetone.evaluation.records import Evaluation
 from sparsetone.evaluation.scoring import Scoring
 from sparsetone.evaluation.similarity import SimilarityScoring
-from sparsetone.tasks.training import Material, Recipe
+from sparsetone.pipeline.training import Material, Recipe
 from sparsetone.threads import single_blas_thread
 from sparsetone.workers import Workers, in_order
 

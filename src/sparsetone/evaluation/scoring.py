@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 from sparsetone.datasets.examples import Example
 from sparsetone.evaluation.folds import Fold
 from sparsetone.evaluation.records import Result
-from sparsetone.tasks.method import Method
-from sparsetone.tasks.model import Analysis, Model
+from sparsetone.models.base import Analysis, Model
+from sparsetone.models.method import Method
 
 
 @dataclass

@@ -9,6 +9,7 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.datasets.examples import Example
+from sparsetone.datasets.tags import ALL, Tags, columns_of
 from sparsetone.evaluation.folds import Fold
 from sparsetone.evaluation.metrics import (
     bootstrap,
@@ -20,10 +21,9 @@ from sparsetone.evaluation.metrics import (
 )
 from sparsetone.evaluation.records import Result, Score
 from sparsetone.evaluation.scoring import Scoring
-from sparsetone.tasks.model import Analysis, Model
-from sparsetone.tasks.similarity.base import DistanceModel
-from sparsetone.tasks.similarity.matrix import full_matrix
-from sparsetone.tasks.similarity.tags import ALL, Tags, columns_of
+from sparsetone.models.base import Analysis, Model
+from sparsetone.models.distances import full_matrix
+from sparsetone.models.similarity_base import DistanceModel
 from sparsetone.text import fold, lead_artist
 
 RANKS = (5, 10, 20)

@@ -10,8 +10,8 @@ from sparsetone.audio.container import content_hash
 from sparsetone.audio.tags import read_tags
 from sparsetone.errors import TrackError
 from sparsetone.library.store import KnownAudio
-from sparsetone.tasks.analysis import analyse
-from sparsetone.tasks.model import Analysis, Model
+from sparsetone.models.base import Analysis, Model
+from sparsetone.pipeline.analysis import analyse
 
 
 @dataclass(frozen=True)

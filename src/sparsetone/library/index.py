@@ -13,8 +13,8 @@ from sparsetone.errors import InputError, TrackError
 from sparsetone.library.paths import Paths
 from sparsetone.library.records import EMPTY, Filter, LibraryTrack
 from sparsetone.library.store import Store
-from sparsetone.tasks.analysis import analyse
-from sparsetone.tasks.similarity.base import Comparer, DistanceModel
+from sparsetone.models.similarity_base import Comparer, DistanceModel
+from sparsetone.pipeline.analysis import analyse
 from sparsetone.text import lead_artist, searchable
 
 _SAME_LENGTH_SECONDS = 2.0

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsetone.arrays import Array, spans
+from sparsetone.datasets.tags import ALL
 from sparsetone.errors import InputError
 from sparsetone.library.index import Index
 from sparsetone.library.records import Filter, LibraryTrack
-from sparsetone.tasks.similarity.base import DistanceModel
-from sparsetone.tasks.similarity.matrix import full_matrix, nearest
-from sparsetone.tasks.similarity.tags import ALL
+from sparsetone.models.distances import full_matrix, nearest
+from sparsetone.models.similarity_base import DistanceModel
 from sparsetone.threads import count_physical_cores, single_blas_thread, thread_map
 
 MAX_MAP_TRACKS = 200_000

@@ -14,9 +14,9 @@ from sparsetone.library.playlists import Selection, nearest_to, way_between
 from sparsetone.library.records import Filter, LibraryTrack, Range, ScanReport
 from sparsetone.library.scan import Scan
 from sparsetone.library.store import Store
-from sparsetone.tasks.genre.base import GenreModel
-from sparsetone.tasks.model import Model
-from sparsetone.tasks.model_files import PathLike, read_model
+from sparsetone.models.base import Model
+from sparsetone.models.files import PathLike, read_model
+from sparsetone.models.genre_base import GenreModel
 from sparsetone.text import genre_key
 from sparsetone.workers import Progress, Workers
 

@@ -14,8 +14,8 @@ from sparsetone.arrays import Array
 from sparsetone.audio.recording import EXCERPT_ABOVE_SECONDS
 from sparsetone.library.paths import is_gone
 from sparsetone.library.records import Filter, LibraryTrack
-from sparsetone.tasks.model import Analysis, Model
-from sparsetone.tasks.model_files import TASKS, model_from_bytes, model_to_bytes
+from sparsetone.models.base import Analysis, Model
+from sparsetone.models.files import TASKS, model_from_bytes, model_to_bytes
 from sparsetone.text import genre_key, searchable
 
 _TRACKS = """

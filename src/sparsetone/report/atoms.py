@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsetone.arrays import Array
+from sparsetone.embedding.embedder import ViewCoder
+from sparsetone.embedding.spectrograms import Spectrogram
+from sparsetone.models.base import Model
+from sparsetone.models.multiscale import MultiscaleModel
+from sparsetone.papers.lin_2011 import PairModel
+from sparsetone.papers.obrien_2015_emotion import BlockModel
+from sparsetone.papers.obrien_2015_genre import Spectra, VotingModel
 from sparsetone.report.figures import COLOURS, axis, bars, heatmap, line, named_axis, plot
 from sparsetone.report.page import Figure
-from sparsetone.tasks.dictionary import Dictionary
-from sparsetone.tasks.emotion.thesis import BlockModel
-from sparsetone.tasks.genre.thesis import Spectra, VotingModel
-from sparsetone.tasks.model import Model
-from sparsetone.tasks.multiscale.coder import ViewCoder
-from sparsetone.tasks.multiscale.spectrograms import Spectrogram
-from sparsetone.tasks.multiscale.training import MultiscaleModel
-from sparsetone.tasks.similarity.paper import PairModel
+from sparsetone.sparse.dictionary import Dictionary
 
 _MEASURES = [
     f"{histogram} {measure}"

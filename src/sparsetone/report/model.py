@@ -5,18 +5,18 @@ from pathlib import Path
 import numpy as np
 
 from sparsetone.arrays import Array
+from sparsetone.models.base import Model
+from sparsetone.models.emotion import MultiscaleEmotion
+from sparsetone.models.genre import MultiscaleGenre
+from sparsetone.models.genre_base import GenreModel
+from sparsetone.models.similarity_base import DistanceModel
+from sparsetone.papers.obrien_2015_emotion import BlockModel
+from sparsetone.papers.obrien_2015_genre import VotingModel
 from sparsetone.report.atoms import Gallery, galleries
 from sparsetone.report.figures import COLOURS, axis, heatmap, line, named_axis, plot
 from sparsetone.report.page import Figure, Section, Table, write_page
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.storage.model_file import FORMAT_VERSION
-from sparsetone.tasks.emotion.multiscale import MultiscaleEmotion
-from sparsetone.tasks.emotion.thesis import BlockModel
-from sparsetone.tasks.genre.base import GenreModel
-from sparsetone.tasks.genre.multiscale import MultiscaleGenre
-from sparsetone.tasks.genre.thesis import VotingModel
-from sparsetone.tasks.model import Model
-from sparsetone.tasks.similarity.base import DistanceModel
 from sparsetone.text import as_pairs
 
 _SHOWN = 4

@@ -7,13 +7,13 @@ import numpy as np
 from sparsetone.arrays import Array
 from sparsetone.audio.pooling import pool
 from sparsetone.audio.recording import Recording, Segment
+from sparsetone.models.base import Analysis, Clip, Model
+from sparsetone.models.multiscale import MultiscaleModel
+from sparsetone.papers.obrien_2015_emotion import BlockModel
+from sparsetone.papers.obrien_2015_genre import Spectra, VotingModel
 from sparsetone.report.atoms import spectrum_hz
 from sparsetone.report.figures import COLOURS, axis, bars, heatmap, line, plot
 from sparsetone.report.page import Figure, Section, Table, write_page
-from sparsetone.tasks.emotion.thesis import BlockModel
-from sparsetone.tasks.genre.thesis import Spectra, VotingModel
-from sparsetone.tasks.model import Analysis, Clip, Model
-from sparsetone.tasks.multiscale.training import MultiscaleModel
 
 _COLUMNS = 300
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sparsetone.arrays import Array
-from sparsetone.sparse.factor import Factor, make_factor
-from sparsetone.sparse.lasso import Effort, Workspace, make_workspace, solve_rows
+from sparsetone.sparse.kernels.factor import Factor, make_factor
+from sparsetone.sparse.kernels.lasso import Effort, Workspace, make_workspace, solve_rows
+from sparsetone.sparse.kernels.omp import pursue_rows
+from sparsetone.sparse.kernels.simd import INDEX_BITS, aligned, padded
 from sparsetone.sparse.least_distance import solve_least_distance
-from sparsetone.sparse.omp import pursue_rows
 from sparsetone.sparse.ordering import alike_together
-from sparsetone.sparse.simd import INDEX_BITS, aligned, padded
 
 MAX_ATOMS = 2**INDEX_BITS
 _HANDOVER = 0.1

@@ -11,9 +11,9 @@ from sparsetone.arrays import Array
 from sparsetone.errors import check_count, check_number
 from sparsetone.sparse.base import DictionaryEstimator, Seed
 from sparsetone.sparse.encoding import encode
+from sparsetone.sparse.kernels.update import Statistics, widened
 from sparsetone.sparse.learner import draw_atoms
 from sparsetone.sparse.readout import ridge_weights
-from sparsetone.sparse.update import Statistics, widened
 from sparsetone.threads import single_blas_thread
 
 _SWEEPS = 20

@@ -14,8 +14,8 @@ import numpy as np
 
 from sparsetone.arrays import Array, row_norms, spans, unit_rows
 from sparsetone.sparse.coder import Coder, Lasso
-from sparsetone.sparse.simd import aligned
-from sparsetone.sparse.update import Statistics, widened
+from sparsetone.sparse.kernels.simd import aligned
+from sparsetone.sparse.kernels.update import Statistics, widened
 from sparsetone.threads import Threads
 
 _LOOSE_TOL = 0.2  # Exact codes cost four times as much, and teach little more.

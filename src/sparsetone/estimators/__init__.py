@@ -1,0 +1,1 @@
+"""The scikit-learn classes whose samples are whole tracks, and ``load``."""

@@ -1,0 +1,64 @@
+"""Emotion as a scikit-learn regressor."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from sparsetone.arrays import Array
+from sparsetone.audio.levels import BLOCK_SECONDS
+from sparsetone.audio.recording import Track
+from sparsetone.errors import InputError
+from sparsetone.estimators.base import TaskEstimator, one_each
+from sparsetone.pipeline.analysis import as_tracks
+
+
+class EmotionRegressor(MultiOutputMixin, RegressorMixin, TaskEstimator):  # type: ignore[misc]
+    """Valence and arousal by ``multiscale``, ``sc``, ``ssc``, ``mfcc``, ``chroma`` or ``mean``.
+
+    See :class:`~sparsetone.estimators.base.TaskEstimator` for the parameters.
+    """
+
+    task = "emotion"
+
+    def fit(
+        self, X: Iterable[Track], y: Iterable[Any], groups: Iterable[Any] | None = None
+    ) -> Self:
+        """Learn from labels in [-1, 1]. ``groups``, such as artists, stay whole in inner folds.
+
+        A track's label is ``(valence, arousal)``; or rows of ``(time, valence, arousal)`` for the
+        blocks that end at those times; or rows of ``(valence, arousal)`` for each 500 ms in turn.
+        """
+        tracks = as_tracks(X)
+        examples = self._examples(tracks, groups)
+        for example, label in zip(examples, one_each("y", y, tracks), strict=True):
+            values = np.asarray(label, float)
+            if values.shape != (2,) and (values.shape[1:] not in [(2,), (3,)] or not len(values)):
+                raise InputError(
+                    f"y for {example.path} has shape {values.shape}, not (2,), (n, 2) or (n, 3)"
+                )
+            if not (np.isfinite(values).all() and (np.abs(values[..., -2:]) <= 1).all()):
+                raise InputError(f"y for {example.path} must have valence and arousal from -1 to 1")
+            if values.ndim == 1:
+                example.emotion = values[0], values[1]
+            else:
+                times = (
+                    values[:, 0]
+                    if values.shape[1] == 3
+                    else BLOCK_SECONDS * np.arange(1, len(values) + 1)
+                )
+                example.timeline = {
+                    time: (row[-2], row[-1]) for time, row in zip(times, values, strict=True)
+                }
+        return self._fit(tracks, examples)
+
+    def predict(self, X: Iterable[Track]) -> Array:
+        """Each track's valence and arousal, shape (n_tracks, 2)."""
+        return np.array([(answer.valence, answer.arousal) for answer in self._answers(X)]).reshape(
+            -1, 2
+        )
+
+    def predict_timeline(self, X: Iterable[Track]) -> list[Array]:
+        """For each track, rows of ``(time, valence, arousal)`` for every 500 ms of all of it."""
+        return [np.asarray(answer.timeline) for answer in self._answers(X, timeline=True)]

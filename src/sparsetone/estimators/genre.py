@@ -1,0 +1,77 @@
+"""Genre as a scikit-learn classifier."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from sparsetone.arrays import Array
+from sparsetone.audio.recording import Track
+from sparsetone.errors import InputError
+from sparsetone.estimators.base import TaskEstimator, one_each
+from sparsetone.estimators.profiles import track_profiles
+from sparsetone.models.genre_base import GenreModel
+from sparsetone.papers.obrien_2015_genre import VotingModel
+from sparsetone.pipeline.analysis import as_tracks
+from sparsetone.sparse.profiles import Profiles
+from sparsetone.workers import Workers
+
+
+class GenreClassifier(ClassifierMixin, TaskEstimator):  # type: ignore[misc]
+    """Names a track's genre, by ``multiscale``, ``sc``, ``dsc``, ``two-layer`` or ``mfcc``.
+
+    See :class:`~sparsetone.estimators.base.TaskEstimator` for the parameters.
+    """
+
+    task = "genre"
+    model_: GenreModel
+
+    def fit(
+        self, X: Iterable[Track], y: Iterable[Any], groups: Iterable[Any] | None = None
+    ) -> Self:
+        """Learn from a label for each track. Give artists as ``groups`` for honest calibration."""
+        tracks = as_tracks(X)
+        labels = [np.asarray(label).item() for label in one_each("y", y, tracks)]
+        if any(label is None or label != label or not str(label).strip() for label in labels):
+            raise InputError("y has an empty label")
+        examples = self._examples(tracks, groups)
+        for example, label in zip(examples, labels, strict=True):
+            example.genre = str(label)
+        self._fit(tracks, examples)
+        if not any(isinstance(label, str) for label in labels):
+            numbers = {str(label): label for label in labels}
+            values = [numbers[name] for name in self.model_.classes]
+            self.model_ = replace(self.model_, info={**self.model_.info, "class_values": values})
+        return self
+
+    @property
+    def classes_(self) -> Array:
+        """The labels in sorted order, which is that of the columns of ``predict_proba``."""
+        return np.sort(self._labels)
+
+    def predict_proba(self, X: Iterable[Track]) -> Array:
+        """Shape (n_tracks, n_classes)."""
+        answers = self._answers(X)
+        names = [self.model_.classes[place] for place in np.argsort(self._labels)]
+        rows = [[(answer.genre_probabilities or {})[name] for name in names] for answer in answers]
+        return np.array(rows).reshape(len(rows), len(names))
+
+    def predict(self, X: Iterable[Track]) -> Array:
+        """The likeliest label of each track."""
+        best = self.predict_proba(X).argmax(axis=1)
+        labels: Array = self.classes_[best]
+        return labels
+
+    def activation_profiles(self, X: Iterable[Track], y: Iterable[Any]) -> Profiles:
+        """How much each class of some tracks uses each atom (thesis Figures 7 and 8)."""
+        if not isinstance(self.model_, VotingModel):
+            raise InputError("activation profiles need the method sc, dsc or two-layer")
+        tracks = as_tracks(X)
+        labels = [str(label) for label in one_each("y", y, tracks)]
+        return track_profiles(self.model_, tracks, labels, Workers(self.n_jobs), whole=self.whole)
+
+    @property
+    def _labels(self) -> Array:
+        return np.array(self.model_.info.get("class_values", self.model_.classes))

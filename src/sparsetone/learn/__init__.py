@@ -1,0 +1,1 @@
+"""Ridge regression, calibration, splits and seeds."""

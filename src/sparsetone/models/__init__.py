@@ -1,0 +1,1 @@
+"""What a method and a model are, their files, and the three default heads."""

@@ -1,0 +1,234 @@
+"""The thesis's genre systems (chapter 4): code spectra, pool, classify each window, and vote."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from sparsetone.arrays import Array, unit_rows
+from sparsetone.audio.contrast import normalise_contrast
+from sparsetone.audio.decode import RATE, resample
+from sparsetone.audio.pooling import Pooling, pool
+from sparsetone.audio.spectra import constant_q, magnitudes
+from sparsetone.learn.linear import Linear
+from sparsetone.models.base import Clip, Features, FrontEnd, Model
+from sparsetone.models.genre_base import GenreModel, number_classes, softmax
+from sparsetone.models.method import Method, Training
+from sparsetone.sparse.dictionary import Dictionary
+from sparsetone.sparse.profiles import Profiles
+from sparsetone.threads import count_jobs, thread_map
+
+_DICTIONARY_FRAMES = 50_000
+_SVM_WINDOWS = 60_000
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra(FrontEnd):
+    """Unit-norm magnitude spectra, with their local contrast normalised."""
+
+    spectrum: Literal["dft", "cqt"] = "dft"
+    normalise: bool = True
+    rate: int = 10_000
+    window_length: int = 1024
+    hop_length: int = 512
+
+    def plain(self, samples: Array) -> Array:
+        """The spectra before contrast normalisation."""
+        slow = resample(samples, RATE, self.rate)
+        if self.spectrum == "cqt":
+            return unit_rows(constant_q(slow, rate=self.rate, hop_length=self.hop_length))
+        return unit_rows(
+            magnitudes(slow, window_length=self.window_length, hop_length=self.hop_length)
+        )
+
+    def __call__(self, samples: Array) -> Features:
+        plain = self.plain(samples)
+        return {
+            "frames": (normalise_contrast(plain) if self.normalise else plain).astype(np.float16)
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Half-overlapping texture windows, pooled after coding or, if ``first``, before."""
+
+    length: int
+    how: Pooling
+    first: bool
+
+    def inputs(self, clip: Clip) -> Array:
+        """The rows that the dictionary codes."""
+        frames = clip.features["frames"].astype(np.float32)
+        return self._pool(frames) if self.first else frames
+
+    def __call__(self, clip: Clip, dictionary: Dictionary) -> Array:
+        """One row for each window."""
+        activations = np.abs(dictionary(self.inputs(clip)))
+        return activations if self.first else self._pool(activations)
+
+    def _pool(self, frames: Array) -> Array:
+        return pool(frames, length=self.length, hop=max(self.length // 2, 1), how=self.how)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class VotingModel(GenreModel):
+    """Its probabilities are shares of the vote, and are not calibrated."""
+
+    front_end: Spectra
+    windows: Windows
+    dictionary: Dictionary
+    second_layer: Dictionary | None
+    svm: Linear
+    profiles: Array  # Mean activation of each atom in each class's training tracks
+
+    @property
+    def atom_classes(self) -> Array | None:
+        """The class of each atom of the last dictionary, if that is label-consistent."""
+        numbers = (self.second_layer or self.dictionary).atom_classes
+        return None if numbers is None else np.array(self.classes)[numbers]
+
+    def activations(self, clip: Clip) -> Array:
+        """What the SVM sees."""
+        rows = self.windows(clip, self.dictionary)
+        return rows if self.second_layer is None else self.second_layer(unit_rows(rows))
+
+    def listen(self, clip: Clip) -> Array:
+        return self.svm(self.activations(clip))
+
+    def probabilities(self, heard: Array) -> Array:
+        votes = np.bincount(heard.argmax(axis=1), minlength=len(self.classes))
+        # The decision values add less than one vote, so they only break ties.
+        shares: Array = (votes + 0.5 * softmax(heard.mean(axis=0))) / (len(heard) + 0.5)
+        return shares
+
+
+@dataclass(frozen=True)
+class SparseCoding(Method):
+    """Section 4.2.1: an unsupervised dictionary."""
+
+    name = "sc"
+    model = VotingModel
+    dictionary_settings: ClassVar[tuple[str, ...]] = (
+        "n_components",
+        "alpha",
+        "pool_first",
+        "max_iter",
+    )
+
+    n_components: int = 512
+    alpha: float = 0.8
+    spectrum: Literal["dft", "cqt"] = "dft"
+    normalise: bool = True
+    pooling: Pooling = "max"
+    pool_seconds: float = 1.0
+    pool_first: bool = False
+    C: float = 60.0
+    max_iter: int = 100
+
+    def front_end(self) -> FrontEnd:
+        return Spectra(self.spectrum, self.normalise)
+
+    def can_reuse(self, model: Model) -> bool:
+        return isinstance(model, VotingModel) and model.front_end.key == self.front_end().key
+
+    def train(self, data: Training) -> VotingModel:
+        assert isinstance(data.front_end, Spectra)
+        classes, labels = number_classes(data.examples)
+        length = round(self.pool_seconds * data.front_end.rate / data.front_end.hop_length)
+        windows = Windows(max(length, 1), self.pooling, self.pool_first)
+
+        def sample(rows_of: Callable[[Clip], Array], count: int) -> tuple[Array, Array]:
+            rows, owners = data.corpus.sample(data.front_end, rows_of, count, data.rng, labels)
+            return rows, labels[owners]
+
+        if isinstance(data.reuse, VotingModel):
+            dictionary = data.reuse.dictionary
+        else:
+            dictionary = self._learn(*sample(windows.inputs, _DICTIONARY_FRAMES), data)
+        rows, row_labels = sample(lambda clip: windows(clip, dictionary), _SVM_WINDOWS)
+        second_layer, rows = self._add_layer(rows, row_labels, data)
+        return VotingModel(
+            front_end=data.front_end,
+            classes=classes,
+            windows=windows,
+            dictionary=dictionary,
+            second_layer=second_layer,
+            svm=_fit_svm(rows, row_labels, len(classes), self.C, data.n_jobs),
+            profiles=Profiles.of(rows, row_labels).activations,
+        )
+
+    def _learn(self, frames: Array, labels: Array, data: Training) -> Dictionary:
+        from sparsetone.sparse.online import OnlineDictionary
+
+        return self._fit(OnlineDictionary(self.n_components, self.alpha), frames, labels, data)
+
+    def _add_layer(
+        self, rows: Array, labels: Array, data: Training
+    ) -> tuple[Dictionary | None, Array]:
+        return None, rows
+
+    def _fit(self, estimator: Any, rows: Array, labels: Array, data: Training) -> Dictionary:
+        estimator.set_params(max_iter=self.max_iter, random_state=data.rng, n_jobs=data.n_jobs)
+        return Dictionary.of(estimator.fit(rows, labels))
+
+
+@dataclass(frozen=True)
+class Discriminative(SparseCoding):
+    """Section 4.2.2: a label-consistent dictionary on the frames."""
+
+    name = "dsc"
+    dictionary_settings = (*SparseCoding.dictionary_settings, "supervision", "classifier_weight")
+
+    supervision: float = 0.001
+    classifier_weight: float = 0.0
+
+    def _learn(self, frames: Array, labels: Array, data: Training) -> Dictionary:
+        from sparsetone.sparse.label_consistent import LabelConsistentDictionary
+
+        estimator = LabelConsistentDictionary(
+            self.n_components,
+            self.alpha,
+            supervision=self.supervision,
+            classifier_weight=self.classifier_weight,
+            readout="joint",  # The SVM is the read-out, so a refit would be wasted.
+        )
+        return self._fit(estimator, frames, labels, data)
+
+
+@dataclass(frozen=True)
+class TwoLayer(SparseCoding):
+    """Section 4.2.3: a label-consistent dictionary on the pooled windows, scaled to unit norm."""
+
+    name = "two-layer"
+    dictionary_settings = ("n_components", "alpha", "pool_first")
+
+    second_components: int = 512
+    second_alpha: float = 0.03
+    label_share: float = 0.1
+
+    def _add_layer(
+        self, rows: Array, labels: Array, data: Training
+    ) -> tuple[Dictionary | None, Array]:
+        from sparsetone.sparse.label_consistent import LabelConsistentDictionary
+
+        estimator = LabelConsistentDictionary(
+            self.second_components, self.second_alpha, label_share=self.label_share, readout="joint"
+        )
+        rows = unit_rows(rows)
+        return self._fit(estimator, rows, labels, data), np.asarray(estimator.transform(rows))
+
+
+def _fit_svm(rows: Array, labels: Array, n_classes: int, C: float, n_jobs: int | None) -> Linear:
+    """One linear SVM for each class against the rest, side by side."""
+    from sklearn.svm import LinearSVC
+
+    wide = rows.astype(np.float64)
+
+    def fit(index: int) -> Array:
+        svm = LinearSVC(C=C, dual=False, tol=1e-2, random_state=0).fit(wide, labels == index)
+        return np.append(svm.coef_[0], svm.intercept_)
+
+    # liblinear makes its own copy of the rows for each fit, which bounds the useful threads.
+    found = np.array(thread_map(fit, range(n_classes), min(count_jobs(n_jobs), 3)), np.float32)
+    return Linear(found[:, :-1].T.copy(), found[:, -1].copy())

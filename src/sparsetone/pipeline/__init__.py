@@ -1,0 +1,1 @@
+"""Running models over tracks, and the tracks that methods learn from."""

@@ -1,1 +1,0 @@
-"""Genre, emotion and similarity: from tracks and labels to models, and from models to answers."""

@@ -1,1 +1,0 @@
-"""Following the valence and arousal of a track."""

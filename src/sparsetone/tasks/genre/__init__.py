@@ -1,1 +1,0 @@
-"""Naming the genre of a track."""

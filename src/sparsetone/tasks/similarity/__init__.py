@@ -1,1 +1,0 @@
-"""Finding tracks that are alike."""
