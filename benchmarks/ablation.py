@@ -14,15 +14,13 @@ import sparsetone as st
 from sparsetone.arrays import unit_rows
 from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
-from sparsetone.embedding.embedder import MultiscaleCoder, audible_patches
+from sparsetone.embedding.embeddings import embed
 from sparsetone.embedding.learning import sample_patches
 from sparsetone.evaluation.run import evaluate
 from sparsetone.learn.ridge import fit_ridge
 from sparsetone.models.emotion import Multiscale as Emotion
 from sparsetone.models.genre import Multiscale as Genre
-from sparsetone.models.genre_base import number_classes
-from sparsetone.models.multiscale import MultiscaleModel
-from sparsetone.pipeline.training import Recipe
+from sparsetone.models.genre import number_classes
 from sparsetone.sparse.dictionary import Dictionary
 from sparsetone.workers import Workers
 
@@ -30,12 +28,6 @@ from sparsetone.workers import Workers
 class Uncoded(Dictionary):
     def __call__(self, rows):
         return rows
-
-
-class Holder(MultiscaleModel):
-    """Carries a coder to be reused."""
-
-    listen = conclude = None
 
 
 def targets_of(data):
@@ -46,9 +38,9 @@ def targets_of(data):
     return np.array([np.mean(list(example.timeline.values()), axis=0) for example in data.examples])
 
 
-def supervised(rows, targets, count, alpha, data, **options):
+def supervised(rows, targets, count, alpha, data, rng, **options):
     """A label-consistent dictionary for genre, and a regression dictionary for emotion."""
-    options |= {"max_iter": 40, "random_state": data.rng}
+    options |= {"max_iter": 40, "random_state": rng}
     if data.examples[0].genre:
         return st.LabelConsistentDictionary(count, alpha, **options).fit(
             rows, targets.argmax(axis=1)
@@ -56,105 +48,99 @@ def supervised(rows, targets, count, alpha, data, **options):
     return st.RegressionDictionary(count, alpha, **options).fit(rows, targets)
 
 
-def with_atoms(coder, all_atoms):
-    views = zip(coder.views, all_atoms, strict=True)
-    return MultiscaleCoder(
-        tuple(replace(v, dictionary=replace(v.dictionary, atoms=a)) for v, a in views)
-    )
+def with_dictionaries(embedder, dictionaries):
+    pairs = zip(embedder.views, dictionaries, strict=True)
+    return replace(embedder, views=tuple(replace(view, dictionary=own) for view, own in pairs))
+
+
+def with_atoms(embedder, all_atoms):
+    pairs = zip(embedder.views, all_atoms, strict=True)
+    return with_dictionaries(embedder, [replace(v.dictionary, atoms=own) for v, own in pairs])
 
 
 class NoCoding:
     """The whitened patches are pooled as they are."""
 
-    def learn_coder(self, data, front_end):
-        views = super().learn_coder(data, front_end).views
-        plain = [Uncoded(np.eye(view.whitener.axes.shape[1]), 0, np.empty(0)) for view in views]
-        return MultiscaleCoder(
-            tuple(replace(v, dictionary=d) for v, d in zip(views, plain, strict=True))
-        )
+    def embedder(self, data, rng, reuse):
+        embedder = super().embedder(data, rng, reuse)
+        plain = [Uncoded(np.eye(v.whitener.axes.shape[1]), 0, np.empty(0)) for v in embedder.views]
+        return with_dictionaries(embedder, plain)
 
 
 class SupervisedViews:
     """Each patch carries its track's label."""
 
-    def learn_coder(self, data, front_end):
-        coder = super().learn_coder(data, front_end)
-        samples, tracks = sample_patches(data, front_end)
+    def embedder(self, data, rng, reuse):
+        embedder = super().embedder(data, rng, reuse)
+        samples, tracks = sample_patches(data, embedder.front_end, rng)
         targets = targets_of(data)[tracks]
         fitted = [
             supervised(
-                view.whitener(patches), targets, view.shape[2], self.alpha, data, readout="joint"
+                view.whitener(patches),
+                targets,
+                view.shape[2],
+                self.alpha,
+                data,
+                rng,
+                readout="joint",
             )
-            for view, patches in zip(coder.views, samples, strict=True)
+            for view, patches in zip(embedder.views, samples, strict=True)
         ]
-        return with_atoms(coder, [estimator.components_ for estimator in fitted])
+        return with_atoms(embedder, [estimator.components_ for estimator in fitted])
 
 
 class SecondLayer:
-    """A supervised dictionary on the descriptions takes the place of the ridge read-out."""
+    """A supervised dictionary on the embeddings takes the place of the ridge head."""
 
-    def train(self, data):
-        model = super().train(data)
-        rows = self.rows(replace(data, reuse=model))
+    def train(self, data, rng, reuse):
+        model = super().train(data, rng, reuse)
+        rows = embed(model.embedder, data, rng, augmented_share=self.degraded)
 
         def reduced(coordinates):
             return unit_rows(np.atleast_2d(coordinates)[:, :256])
 
         layer = supervised(
-            reduced(rows.coordinates), targets_of(data)[rows.tracks], 256, 0.02, data
+            reduced(rows.coordinates), targets_of(data)[rows.tracks], 256, 0.02, data, rng
         )
         answer = getattr(layer, "decision_function", layer.predict)
         return replace(
-            model,
-            readout=lambda described: answer(reduced(rows.subspace(described))).reshape(
-                *described.shape[:-1], -1
-            ),
+            model, head=lambda x: answer(reduced(rows.subspace(x))).reshape(*x.shape[:-1], -1)
         )
 
 
 class TaskDriven:
-    """Gradient steps on the atoms, through the read-out, the pooling and the lasso."""
+    """Gradient steps on the atoms, through the head, the pooling and the lasso."""
 
-    def learn_coder(self, data, front_end):
-        coder = super().learn_coder(data, front_end)
-        if data.reuse:
-            return coder
-        for _ in range(2):
-            coder = self.step(replace(data, reuse=Holder(front_end=front_end, coder=coder)))
-        return coder
+    def embedder(self, data, rng, reuse):
+        return self.step(self.step(super().embedder(data, rng, reuse), data, rng), data, rng)
 
-    def step(self, data, rate=0.15):
-        rows, coder = replace(self, degraded=0).rows(data), data.reuse.coder
+    def step(self, embedder, data, rng, rate=0.15):
+        rows = embed(embedder, data, rng, augmented_share=0)
         targets = targets_of(data)[rows.tracks]
-        fit = fit_ridge(rows.coordinates, targets, data.groups[rows.tracks], data.rng, data.n_jobs)
+        fit = fit_ridge(rows.coordinates, targets, data.groups[rows.tracks], rng, data.n_jobs)
         # Training errors are near zero, so the held-out ones have to give the direction.
         errors = dict(zip(rows.tracks, fit.held_out - targets, strict=True))
         weights = rows.subspace.lift(fit.linear).weights / (2 * rows.subspace.mean[:, None] + 1e-3)
 
-        def gradients(index, clips):
-            pulls, rng = weights @ errors[index], np.random.default_rng(index)
+        def gradients(index, segments):
+            pulls, rng = embedder.by_view(weights @ errors[index]), np.random.default_rng(index)
             return [
-                self.gradient(
-                    view, clips[0], data.front_end, pulls[columns].reshape(view.shape), rng
-                )
-                for view, columns in zip(coder.views, coder.columns, strict=True)
+                self.gradient(view, segments[0], embedder.front_end, own, rng)
+                for view, own in zip(embedder.views, pulls, strict=True)
             ]
 
-        sums = [0] * len(coder.views)
-        for found in data.corpus.stream(data.front_end, gradients, ""):
+        sums = [0] * len(embedder.views)
+        for found in data.map(embedder.front_end, gradients, ""):
             sums = [total + part for total, part in zip(sums, found, strict=True)]
         moves = [rate * total / np.sqrt(np.square(total).sum(axis=1).mean()) for total in sums]
+        pairs = zip(embedder.views, moves, strict=True)
         return with_atoms(
-            coder,
-            [
-                unit_rows(v.dictionary.atoms - move).astype("f4")
-                for v, move in zip(coder.views, moves, strict=True)
-            ],
+            embedder, [unit_rows(v.dictionary.atoms - m).astype("f4") for v, m in pairs]
         )
 
     @staticmethod
-    def gradient(view, clip, front_end, pulls, rng, count=96, most=20):
-        patches = audible_patches(view.view, clip, front_end)[0]
+    def gradient(view, segment, front_end, pulls, rng, count=96, most=20):
+        patches = view.view.audible_patches(segment, front_end)[0]
         positions = rng.integers(patches.shape[1], size=count)
         X = view.whitener(patches[rng.integers(len(patches), size=count), positions])
         codes, atoms = view.dictionary(X), view.dictionary.atoms.astype("f4")
@@ -195,7 +181,7 @@ def main():
     rows = []
     for name, changes in VARIANTS.items():
         genre, emotion = (
-            Recipe.of(dataclass(frozen=True)(type("Variant", (*changes, base), {}))())
+            dataclass(frozen=True)(type("Variant", (*changes, base), {}))()
             for base in (Genre, Emotion)
         )
         accuracies = [

@@ -17,8 +17,9 @@ from songs import make_library, make_songs
 
 import sparsetone as st
 from sparsetone.audio.recording import Recording
-from sparsetone.models.files import TASKS, starter
+from sparsetone.models.files import starter
 from sparsetone.pipeline.analysis import analyse
+from sparsetone.tasks import TASKS
 from sparsetone.threads import single_blas_thread
 
 
@@ -66,13 +67,15 @@ def agreement(songs):
         parts, wholes = (
             [analyse(models, song, whole=whole) for song in songs] for whole in (False, True)
         )
-        samples = np.concatenate([part.samples for part in Recording(songs[0], whole=True)])
+        samples = np.concatenate(
+            [part.samples[part.core] for part in Recording(songs[0], whole=True)]
+        )
         seconds = timed(lambda: analyse(models, (samples, 22_050), whole=True))[0]
     gaps = np.abs(
         [(a.valence - b.valence, a.arousal - b.arousal) for a, b in zip(parts, wholes, strict=True)]
     )
-    described = [np.array([found.description for found in some]) for some in (parts, wholes)]
-    distances = models[2].comparer(described[1], "all")(described[0], slice(None))
+    vectors = [np.array([found.similarity_vector for found in some]) for some in (parts, wholes)]
+    distances = models[2].comparer(vectors[1], "all")(vectors[0], slice(None))
     rows = [
         ["same genre", np.mean([a.genre == b.genre for a, b in zip(parts, wholes, strict=True)])],
         ["mean gap in valence and arousal", gaps.mean()],

@@ -15,14 +15,14 @@ from sparsetone.evaluation.folds import make_split
 from sparsetone.evaluation.run import evaluate
 from sparsetone.evaluation.similarity import SimilarityScoring, genre_precisions
 from sparsetone.models.distances import full_matrix, nearest
-from sparsetone.models.registry import configure_methods
+from sparsetone.models.registry import find_method
 from sparsetone.papers.lin_2011 import measurer
-from sparsetone.pipeline.training import Material, Recipe
+from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.workers import Workers
 
 
-def recipe(name, **settings):
-    return Recipe.of(configure_methods("similarity", [name], settings)[0])
+def method(name, **settings):
+    return find_method("similarity", name).configure(settings)
 
 
 def musly_tracks(examples):
@@ -42,22 +42,25 @@ def musly_matrix(style, tracks):
     return timed(lambda: np.array([box.compute_similarity(seed, pairs) for seed in pairs]), 1)[::-1]
 
 
-def described(material, model):
-    return np.array([analysis.description for analysis in material.corpus.analyse(model)])
+def vectors(train_set, model):
+    return np.array([analysis.similarity_vector for analysis in train_set.predict(model)])
 
 
 def with_tags(dataset):
-    recipes = [
-        recipe("multiscale"),
-        recipe("multiscale", use_tags=False),
-        recipe("coupled"),
-        recipe("linear"),
+    methods = [
+        method("multiscale"),
+        method("multiscale", use_tags=False),
+        method("coupled"),
+        method("linear"),
     ]
-    results = evaluate("similarity", dataset, recipes, Workers()).results
+    results = evaluate("similarity", dataset, methods, Workers()).results
     results[1].method += ", no tags"
-    material = Material.prepare(dataset.examples, [], Workers())
-    folds, tracks = make_split(material, 5, 0, by_artist=True).folds, musly_tracks(dataset.examples)
-    scoring, answers = SimilarityScoring(material.examples, folds), []
+    train_set = TrainSet.read(dataset.examples, [], Workers())
+    folds, tracks = (
+        make_split(train_set, 5, 0, by_artist=True).folds,
+        musly_tracks(dataset.examples),
+    )
+    scoring, answers = SimilarityScoring(train_set.examples, folds), []
     for fold in folds:
         distances, _ = musly_matrix([tracks[i] for i in fold.train], [tracks[i] for i in fold.test])
         answers.append(scoring.judge(lambda _, found=distances: found, fold.test))
@@ -70,18 +73,18 @@ def with_tags(dataset):
 
 
 def without_labels(examples, others):
-    unlabelled = recipe("multiscale", use_tags=False)
-    material, elsewhere = (
-        Material.prepare(some, [unlabelled], Workers()) for some in (examples, others)
+    unlabelled = method("multiscale", use_tags=False)
+    train_set, elsewhere = (
+        TrainSet.read(some, [unlabelled.front_end()], Workers()) for some in (examples, others)
     )
     tracks = musly_tracks(examples)
     found = {
         "Musly": musly_matrix(tracks, tracks)[0],
         "random": np.random.default_rng(0).random((600, 600)),
     }
-    for name, source in [("fitted on these clips", material), ("fitted on Emotify", elsewhere)]:
-        model = source.train(unlabelled, 0)
-        found[f"multiscale, {name}"] = full_matrix(model, described(material, model), "all", None)
+    for name, source in [("fitted on these clips", train_set), ("fitted on Emotify", elsewhere)]:
+        model = unlabelled.fit(source, 0)
+        found[f"multiscale, {name}"] = full_matrix(model, vectors(train_set, model), "all", None)
     rows = [[name, np.nanmean(genre_precisions(d, examples)[:, 4])] for name, d in found.items()]
     print_table(["GTZAN, no labels", "same genre in the top 5"], rows)
     return tracks
@@ -105,13 +108,13 @@ def numpy_step(model, rows):
             lambda1=0.01,
             numThreads=1,
         )
-        yield 1 - codes.T @ model.readout.weights[:, 0]
+        yield 1 - codes.T @ model.head.weights[:, 0]
 
 
 def pair_speed(training, examples, tracks):
-    coupled = recipe("coupled")
-    model = Material.prepare(training, [coupled], Workers()).train(coupled, 0)
-    rows = described(Material.prepare(examples, [coupled], Workers()), model)
+    coupled = method("coupled")
+    model = coupled.fit(TrainSet.read(training, [coupled.front_end()], Workers()), 0)
+    rows = vectors(TrainSet.read(examples, [coupled.front_end()], Workers()), model)
     measures = measurer(rows)(rows, slice(0, len(rows)))[np.triu_indices(len(rows), 1)]
     many, atoms = rows[np.arange(7000) % len(rows)], model.dictionary.atoms
     with threadpool_limits(1):

@@ -66,12 +66,12 @@ def make_library(path, songs, count, files=None):
         real = [analyse(models, song, whole=False) for song in songs]
         with transaction(store.db):
             for number, (i, j) in enumerate(rng.integers(len(real), size=(count - 1, 2))):
-                blend = 0.75 * real[i].description + 0.25 * real[j].description
+                blend = 0.75 * real[i].similarity_vector + 0.25 * real[j].similarity_vector
                 noise = rng.normal(0, 0.03, len(blend))
                 blend[:128] = (blend + noise)[:128] / np.linalg.norm((blend + noise)[:128])
                 found = replace(
                     real[i],
-                    description=blend,
+                    similarity_vector=blend,
                     seconds=120 + number % 240,
                     valence=real[i].valence + 3 * noise[0],
                     arousal=real[i].arousal + 3 * noise[1],

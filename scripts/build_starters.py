@@ -18,9 +18,10 @@ from sparsetone.evaluation.emotion import EmotionScoring
 from sparsetone.evaluation.folds import Fold, make_split
 from sparsetone.evaluation.genre import GenreScoring
 from sparsetone.evaluation.similarity import SimilarityScoring
+from sparsetone.models.base import Method
 from sparsetone.models.files import save_model
 from sparsetone.models.registry import find_method
-from sparsetone.pipeline.training import Material, Recipe
+from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.workers import Workers
 
 SOURCES = {
@@ -57,21 +58,21 @@ def read_examples(data: Path, task: str) -> list[Example]:
     return examples
 
 
-def measure(task: str, material: Material, recipe: Recipe) -> None:
+def measure(task: str, train_set: TrainSet, method: Method) -> None:
     """Score each collection on held-out artists, and again with all of it held out.
 
     Were the model merely telling collections apart, the second score would fall to its baseline.
     """
     kind, names = SCORES[task]
-    sources = np.array([example.source for example in material.examples])
-    folds = make_split(material, 3, 0, by_artist=True).folds
-    models = [material.subset(fold.train).train(recipe, 0) for fold in folds]
+    sources = np.array([example.source for example in train_set.examples])
+    folds = make_split(train_set, 3, 0, by_artist=True).folds
+    models = [method.fit(train_set.subset(fold.train), 0) for fold in folds]
     rows = []
 
     def score(label: str, folds: list[Fold], models: list) -> None:
-        scoring = kind(material.examples, folds)
+        scoring = kind(train_set.examples, folds)
         answers = [
-            scoring.answer(model, material.corpus.subset(fold.test).analyse(model), fold, None)
+            scoring.answer(model, train_set.subset(fold.test).predict(model), fold, None)
             for model, fold in zip(models, folds, strict=True)
         ]
         guesses = scoring.baselines() or {"mean": [mean_answer(fold) for fold in folds]}
@@ -80,28 +81,28 @@ def measure(task: str, material: Material, recipe: Recipe) -> None:
             rows.append([label, name, *(str(scores[key]) for key in names)])
 
     def mean_answer(fold: Fold) -> list[np.ndarray]:
-        mean = np.mean([material.examples[track].emotion for track in fold.train], axis=0)
-        return [np.array([[0, *material.examples[track].emotion, *mean]]) for track in fold.test]
+        mean = np.mean([train_set.examples[track].emotion for track in fold.train], axis=0)
+        return [np.array([[0, *train_set.examples[track].emotion, *mean]]) for track in fold.test]
 
     for source in dict.fromkeys(sources):
         own = [Fold(fold.train, fold.test[sources[fold.test] == source]) for fold in folds]
         score(f"{source}, other artists", own, models)
         if task != "similarity":
-            rest = np.flatnonzero(~np.isin(material.groups, material.groups[sources == source]))
-            known = {material.examples[track].genre for track in rest}
+            rest = np.flatnonzero(~np.isin(train_set.groups, train_set.groups[sources == source]))
+            known = {train_set.examples[track].genre for track in rest}
             test = [
-                t for t in np.flatnonzero(sources == source) if material.examples[t].genre in known
+                t for t in np.flatnonzero(sources == source) if train_set.examples[t].genre in known
             ]
             score(
                 f"{source}, never heard",
                 [Fold(rest, np.array(test))],
-                [material.subset(rest).train(recipe, 0)],
+                [method.fit(train_set.subset(rest), 0)],
             )
     write_table([task, "", *names], rows)
     if task == "genre":
-        scoring = GenreScoring(material.examples, folds)
+        scoring = GenreScoring(train_set.examples, folds)
         answers = [
-            scoring.answer(m, material.corpus.subset(f.test).analyse(m), f, None)
+            scoring.answer(m, train_set.subset(f.test).predict(m), f, None)
             for m, f in zip(models, folds, strict=True)
         ]
         details = scoring.score("model", answers).details
@@ -122,14 +123,14 @@ def main() -> None:
     arguments = parser.parse_args()
     shared = None  # The first model hears all the audio, and the others reuse its coder.
     for task in SOURCES:
-        recipe = Recipe.of(find_method(task, "multiscale").configure(SETTINGS[task]), shared)
-        material = Material.prepare(
-            read_examples(arguments.data, task), [recipe], Workers(progress=progress)
+        method = find_method(task, "multiscale").configure(SETTINGS[task])
+        train_set = TrainSet.read(
+            read_examples(arguments.data, task), [method.front_end()], Workers(progress=progress)
         )
         if arguments.card:
-            measure(task, material, recipe)
+            measure(task, train_set, method)
             continue
-        model = material.train(recipe, 0)
+        model = method.fit(train_set, 0, shared)
         shared = shared or model
         path = Path(sparsetone.__file__).parent / "starters" / f"{task}.safetensors"
         save_model(replace(model, info={**model.info, "terms": TERMS}), path)

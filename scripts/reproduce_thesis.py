@@ -19,7 +19,6 @@ from sparsetone.datasets.sources import read_sources
 from sparsetone.evaluation.run import evaluate
 from sparsetone.learn.splits import assign_folds
 from sparsetone.models.registry import find_method
-from sparsetone.pipeline.training import Recipe
 from sparsetone.workers import Workers
 
 
@@ -29,8 +28,10 @@ def read(data: Path, task: str, subset: str, complete: str) -> Dataset:
 
 def results(task: str, dataset: Dataset, methods: list[tuple[str, dict]], **options) -> list:
     """A result for each method and its settings, and last for the baseline."""
-    recipes = [Recipe.of(find_method(task, name).configure(settings)) for name, settings in methods]
-    found = evaluate(task, dataset, recipes, Workers(progress=progress), by_artist=False, **options)
+    configured = [find_method(task, name).configure(settings) for name, settings in methods]
+    found = evaluate(
+        task, dataset, configured, Workers(progress=progress), by_artist=False, **options
+    )
     for note in found.notes:
         say(note)
     return found.results

@@ -38,14 +38,18 @@ def as_pairs(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={spell(value)}" for name, value in settings.items())
 
 
-def fold(name: str) -> str:
+def normalize_name(name: str) -> str:
     """The form in which two spellings of a name are compared."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def searchable(text: str) -> str:
     """Text as it is typed in a hurry: without case, accents or apostrophes."""
-    return fold(text).replace("'", "") if text.isascii() else "".join(map(plain_letter, fold(text)))
+    return (
+        normalize_name(text).replace("'", "")
+        if text.isascii()
+        else "".join(map(plain_letter, normalize_name(text)))
+    )
 
 
 @functools.cache
@@ -59,7 +63,7 @@ def plain_letter(letter: str) -> str:
 
 def lead_artist(credit: str | None) -> str | None:
     """The form in which artists are compared: the first one named, and None for a placeholder."""
-    name = fold(credit or "")
+    name = normalize_name(credit or "")
     if name and _NO_ARTIST.fullmatch(name) and any(map(str.isalpha, name)):
         return None
     return searchable(_NEXT_ARTIST.split(name)[0]).strip() or name or None
@@ -68,10 +72,10 @@ def lead_artist(credit: str | None) -> str | None:
 def first_genre(tag: str) -> str:
     """The first real genre that a tag lists, or nothing."""
     genres = (part.strip() for part in _NEXT_GENRE.split(tag))
-    return next((genre for genre in genres if not _NO_GENRE.fullmatch(fold(genre))), "")
+    return next((genre for genre in genres if not _NO_GENRE.fullmatch(normalize_name(genre))), "")
 
 
 def genre_key(genre: str) -> str:
     """The form in which genres are compared: ``Hip-Hop`` is ``hip hop``, and ``R&B`` is ``RnB``."""
-    name = re.sub(r" ?& ?| and | ?['\u2019]n['\u2019]? ?| n['\u2019]? ", "n", fold(genre))
+    name = re.sub(r" ?& ?| and | ?['\u2019]n['\u2019]? ?| n['\u2019]? ", "n", normalize_name(genre))
     return re.sub(r"(?<=[^\W\d_])[-\u2010-\u2013_ ]+(?=[^\W\d_])", "", name)

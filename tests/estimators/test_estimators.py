@@ -7,8 +7,8 @@ from support import encode, song
 
 import sparsetone as st
 from sparsetone.audio.synthesis import STYLES, synthesise
-from sparsetone.embedding import subspace
-from sparsetone.pipeline import train_set as corpus
+from sparsetone.embedding import embeddings
+from sparsetone.pipeline import cached
 
 RATE = 22_050
 QUICK = {"max_iter": 10}
@@ -66,7 +66,7 @@ def test_a_bad_track_is_left_out_of_training_and_named_in_prediction():
 
 def test_a_class_of_one_track_is_learned_with_the_starters_dictionaries():
     model = st.GenreClassifier(reuse="starter", random_state=0).fit(TRACKS[:19], GENRES[:19])
-    assert model.model_.coder.key == st.load("starter:genre").model_.coder.key
+    assert model.model_.embedder.key == st.load("starter:genre").model_.embedder.key
     assert model.predict(UNSEEN).tolist() == list(STYLES)
 
 
@@ -82,7 +82,7 @@ def test_labels_that_mean_nothing_give_low_confidence(genre):
 
 
 def test_more_tracks_than_anchors_are_all_learned_from(genre, monkeypatch):
-    monkeypatch.setattr(subspace, "MAX_ANCHORS", 10)
+    monkeypatch.setattr(embeddings, "MAX_ANCHORS", 10)
     model = st.GenreClassifier(reuse=genre, random_state=0).fit(TRACKS, GENRES)
     assert model.predict(UNSEEN).tolist() == list(STYLES)
 
@@ -117,16 +117,17 @@ def test_a_tied_vote_goes_to_the_larger_decision_values():
     model = (
         st.GenreClassifier("sc", settings={"n_components": 8, **QUICK}).fit(TRACKS, GENRES).model_
     )
-    assert model.probabilities(np.array([[1, 0.9, 0, 0], [-5, 1, 0, 0]])).argmax() == 1
-    assert (
-        model.probabilities(np.array([[1, 0.9, 0, 0], [1, 0.9, 0, 0], [-50, 50, 0, 0]])).argmax()
-        == 0
-    )
+
+    def winner(*scores):
+        return model.classes.index(model.aggregate([np.array(scores)]).genre)
+
+    assert winner([1, 0.9, 0, 0], [-5, 1, 0, 0]) == 1
+    assert winner([1, 0.9, 0, 0], [1, 0.9, 0, 0], [-50, 50, 0, 0]) == 0
 
 
 def test_audio_is_decoded_once_and_a_lost_cache_costs_only_time(tmp_path, monkeypatch):
-    extract, calls = corpus._extract, []
-    monkeypatch.setattr(corpus, "_extract", lambda *given: calls.append(1) or extract(*given))
+    extract, calls = cached._extract, []
+    monkeypatch.setattr(cached, "_extract", lambda *given: calls.append(1) or extract(*given))
     monkeypatch.setenv("SPARSETONE_CACHE", str(tmp_path))
     model = st.GenreClassifier("mfcc", random_state=0)
     keys = {model.fit(TRACKS, GENRES).model_.key for _ in range(2)}

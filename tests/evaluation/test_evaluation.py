@@ -14,7 +14,7 @@ from sparsetone.evaluation.folds import Fold, make_split
 from sparsetone.evaluation.genre import GenreScoring
 from sparsetone.evaluation.similarity import SimilarityScoring, genre_precisions
 from sparsetone.learn.splits import assign_folds
-from sparsetone.pipeline.training import Material
+from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.workers import Workers
 
 RNG = np.random.default_rng(0)
@@ -25,7 +25,7 @@ def one_fold(count):
 
 
 @pytest.fixture(scope="module")
-def material(examples, tmp_path_factory):
+def train_set(examples, tmp_path_factory):
     """The collection; then a file copied, a song in two codecs, and an artist spelled two ways."""
     folder = tmp_path_factory.mktemp("copies")
     copies = [
@@ -35,27 +35,28 @@ def material(examples, tmp_path_factory):
     ]
     more = [Example(str(path), f"someone {i}", genre="folk") for i, path in enumerate(copies)]
     respelled = replace(examples[3], artist=f" {examples[3].artist.upper()} feat. Guest")
-    return Material.prepare([*examples[:3], respelled, *examples[4:], *more], [], Workers())
+    return TrainSet.read([*examples[:3], respelled, *examples[4:], *more], [], Workers())
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_no_artist_or_recording_is_on_both_sides(material, seed):
-    split = make_split(material, 4, seed, by_artist=True)
+def test_no_artist_or_recording_is_on_both_sides(train_set, seed):
+    split = make_split(train_set, 4, seed, by_artist=True)
     assert split.description == "4 folds by artist"
     assert sorted(np.concatenate([fold.test for fold in split.folds])) == list(range(35))
     for fold in split.folds:
         assert sorted([*fold.train, *fold.test]) == list(range(35))
         for pair in [(0, 32), (33, 34), *((i, i + 1) for i in range(0, 32, 2))]:
             assert np.isin(pair, fold.test).sum() != 1
-    assert len(set(material.groups)) == 17
+    assert len(set(train_set.groups)) == 17
 
 
-def test_a_given_split_drops_training_copies_of_test_audio(material):
+def test_a_given_split_drops_training_copies_of_test_audio(train_set):
     parts = ["valid"] * 4 + ["train"] * 28 + ["test", "train", "test"]
     given = [
-        replace(example, split=part) for example, part in zip(material.examples, parts, strict=True)
+        replace(example, split=part)
+        for example, part in zip(train_set.examples, parts, strict=True)
     ]
-    split = make_split(replace(material, examples=given), 5, 0, by_artist=True)
+    split = make_split(replace(train_set, examples=given), 5, 0, by_artist=True)
     assert (split.folds[0].train.tolist(), split.folds[0].test.tolist()) == (
         list(range(1, 32)),
         [32, 34],
@@ -63,11 +64,11 @@ def test_a_given_split_drops_training_copies_of_test_audio(material):
     assert "2 training tracks repeat" in split.notes[0]
 
 
-def test_too_few_artists_are_reported(material):
-    split = make_split(material.subset(np.arange(6)), 5, 0, by_artist=True)
+def test_too_few_artists_are_reported(train_set):
+    split = make_split(train_set.subset(np.arange(6)), 5, 0, by_artist=True)
     assert split.notes == ["there are only 3 distinct artists, so 3 folds are used"]
     with pytest.raises(InputError, match="only one artist"):
-        make_split(material.subset(np.arange(2)), 5, 0, by_artist=True)
+        make_split(train_set.subset(np.arange(2)), 5, 0, by_artist=True)
 
 
 def test_folds_are_even_in_each_class():

@@ -1,8 +1,8 @@
 import numpy as np
 from sklearn.linear_model import Ridge
 
+from sparsetone.learn.calibration import fit_temperature, softmax
 from sparsetone.learn.ridge import fit_ridge
-from sparsetone.models.genre_base import calibrate, softmax
 
 RNG = np.random.default_rng(0)
 
@@ -24,7 +24,7 @@ def test_fit_and_held_out_predictions_match_scikit_learn():
     np.testing.assert_allclose(fit.held_out[held], oracle(~held).predict(X[held]), atol=1e-8)
 
 
-def test_calibration_recovers_a_known_sharpness():
+def test_calibration_recovers_a_known_temperature():
     scores = RNG.standard_normal((5000, 4))
     labels = (RNG.random((5000, 1)) > softmax(3 * scores).cumsum(axis=1)).sum(axis=1)
-    assert 2.7 < calibrate(scores, labels, np.arange(5000) % 5)[0] < 3.3
+    assert 2.7 < 1 / fit_temperature(scores, labels, np.arange(5000) % 5)[0] < 3.3

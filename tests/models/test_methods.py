@@ -12,7 +12,7 @@ from sparsetone.evaluation import run as runner
 from sparsetone.evaluation.collection import write_collection
 from sparsetone.models.files import model_from_bytes, model_to_bytes
 from sparsetone.models.registry import METHODS
-from sparsetone.pipeline.training import Material, Recipe
+from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.workers import Workers
 
 every_method = pytest.mark.parametrize(
@@ -25,8 +25,12 @@ every_method = pytest.mark.parametrize(
 )
 
 
-def recipe(kind):
-    return Recipe.of(kind.configure(quick(kind)))
+def method(kind):
+    return kind.configure(quick(kind))
+
+
+def read(examples, n_jobs=None):
+    return TrainSet.read(examples, [], Workers(n_jobs))
 
 
 @pytest.fixture(scope="module")
@@ -34,18 +38,9 @@ def datasets(tmp_path_factory):
     """64 tracks, with the features of every method already in the cache."""
     labels = write_collection(tmp_path_factory.mktemp("music"), n_artists=8, seconds=2)
     found = {task: read_sources([labels], task) for task in METHODS}
-    recipes = [recipe(kind) for kinds in METHODS.values() for kind in kinds]
-    Material.prepare(found["genre"].examples, recipes, Workers())
+    front_ends = [method(kind).front_end() for kinds in METHODS.values() for kind in kinds]
+    TrainSet.read(found["genre"].examples, front_ends, Workers())
     return found
-
-
-@pytest.fixture(autouse=True)
-def _no_processes(monkeypatch):
-    """Starting workers just to find that all is cached would take most of these tests' time."""
-    run = Workers.run
-    monkeypatch.setattr(
-        Workers, "run", lambda *given, **options: run(*given, **options | {"isolate": False})
-    )
 
 
 def with_labels_of(example, other):
@@ -54,14 +49,14 @@ def with_labels_of(example, other):
 
 def answers(analyses):
     return [
-        (a.genre_probabilities, a.valence, a.arousal, np.asarray(a.description).tolist())
+        (a.genre_probabilities, a.valence, a.arousal, np.asarray(a.similarity_vector).tolist())
         for a in analyses
     ]
 
 
 def skill(task, dataset, kind):
     """How far the method is ahead of the baseline: 0 is chance, and about 1 is perfect."""
-    results = runner.evaluate(task, dataset, [recipe(kind)], Workers(), n_folds=2).results
+    results = runner.evaluate(task, dataset, [method(kind)], Workers(), n_folds=2).results
     name = {"genre": "accuracy", "emotion": "arousal_r2", "similarity": "spearman"}[task]
     return results[0].scores[name].value - results[-1].scores[name].value
 
@@ -94,7 +89,7 @@ def test_held_out_labels_change_no_prediction(task, kind, datasets, monkeypatch)
 
     monkeypatch.setattr(scoring, "answer", spy)
     for version in (examples, changed):
-        runner.evaluate(task, replace(datasets[task], examples=version), [recipe(kind)], Workers())
+        runner.evaluate(task, replace(datasets[task], examples=version), [method(kind)], Workers())
     assert changed != examples
     assert len(seen[0]) == 32
     assert seen[0] == seen[len(seen) // 2]
@@ -102,28 +97,26 @@ def test_held_out_labels_change_no_prediction(task, kind, datasets, monkeypatch)
 
 @every_method
 def test_threads_and_saving_change_nothing(task, kind, datasets):
-    one, two = (
-        Material.prepare(datasets[task].examples[::4], [recipe(kind)], Workers(n)) for n in (1, 2)
-    )
-    model = one.train(recipe(kind), 0)
-    loaded = model_from_bytes(model_to_bytes(two.train(recipe(kind), 0)), "model")
+    one, two = (read(datasets[task].examples[::4], n) for n in (1, 2))
+    model = method(kind).fit(one, 0)
+    loaded = model_from_bytes(model_to_bytes(method(kind).fit(two, 0)), "model")
     assert loaded.key == model.key
-    assert answers(two.corpus.analyse(loaded)) == answers(one.corpus.analyse(model))
+    assert answers(two.predict(loaded)) == answers(one.predict(model))
 
 
 @every_method
 def test_two_tracks_are_enough_to_train(task, kind, datasets):
-    material = Material.prepare(datasets[task].examples[::32], [recipe(kind)], Workers())
-    for analysis in material.corpus.analyse(material.train(recipe(kind), 0)):
+    train_set = read(datasets[task].examples[::32])
+    for analysis in train_set.predict(method(kind).fit(train_set, 0)):
         values = {"genre": analysis.genre_probabilities, "emotion": analysis.timeline}.get(
-            task, analysis.description
+            task, analysis.similarity_vector
         )
         assert np.isfinite(list(values.values()) if task == "genre" else values).all()
 
 
 @every_method
 def test_data_frames_as_scikit_learns_output_change_nothing(task, kind, datasets):
-    material = Material.prepare(datasets[task].examples[::4], [recipe(kind)], Workers())
+    train_set = read(datasets[task].examples[::4])
     with sklearn.config_context(transform_output="pandas"):
-        model = material.train(recipe(kind), 0)
-    assert model.key == material.train(recipe(kind), 0).key
+        model = method(kind).fit(train_set, 0)
+    assert model.key == method(kind).fit(train_set, 0).key

@@ -24,7 +24,9 @@ def oracle(X, atoms, alpha, positive):
     options = {"alpha_min": alpha / size / length / X.shape[1], "positive": positive}
     with warnings.catch_warnings(action="ignore"):
         paths = [lars_path(atoms.T / length, x / size, method="lasso", **options)[2] for x in X]
-    return np.array([path[:, -1] for path in paths]).clip(0 if positive else None) * size / length
+    return (
+        np.array([path[:, -1] for path in paths]).clip(0 if positive else -np.inf) * size / length
+    )
 
 
 def problem(seed):

@@ -5,6 +5,7 @@ Never make them again. A later format gets a folder of its own, and a migration 
 
 import json
 import shutil
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import pytest
 
 import sparsetone as st
 from sparsetone.library.migrations import MIGRATIONS
-from sparsetone.models.registry import METHODS
+from sparsetone.models.registry import METHODS, find_method
 
 FOLDER = Path(__file__).parent / "format-1"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
@@ -72,3 +73,20 @@ def test_a_migration_that_is_stopped_leaves_the_old_library(tmp_path, monkeypatc
         patch.setitem(MIGRATIONS, 1, stopped) or st.Library(path)
     with st.Library(path) as library:
         assert len(library) == len(ANSWERS["tracks"])
+
+
+def test_a_models_key_outlasts_its_format_and_the_fields_of_its_class(tmp_path, monkeypatch):
+    with st.Library(shutil.copy(FOLDER / "library.db", tmp_path)) as library:
+        keys = library._store.model_keys()
+        assert {task: library._store.model(task).key for task in keys} == keys
+    old = st.load(FOLDER / "genre-mfcc.safetensors")
+    old.save(tmp_path / "saved")
+
+    @dataclass(frozen=True, eq=False, kw_only=True)
+    class Renamed(type(old.model_)):
+        added: int = 3
+
+    monkeypatch.setattr(find_method("genre", "mfcc"), "model", Renamed)
+    again = st.load(tmp_path / "saved").model_
+    assert (again.added, again.key) == (3, old.model_.key)
+    assert replace(again, temperature=9.0).key != again.key

@@ -89,17 +89,18 @@ def chroma_bank(*, rate: int, fft_length: int) -> Array:
     return np.ascontiguousarray(chroma(sr=rate, n_fft=fft_length)[:, :-1].T)
 
 
-def decibels(powers: Array, *, range_db: float) -> Array:
-    """Powers in dB, with a soft floor ``range_db`` below their mean."""
-    floor = max(float(powers.mean()), 1e-20) * 10 ** (-range_db / 10)
-    levels: Array = 10 * np.log10(powers + np.float32(floor))
+def decibels(powers: Array, *, range_db: float, mean: Array | None = None) -> Array:
+    """Powers in dB, with a soft floor ``range_db`` below their mean or a given one."""
+    reference = max(float(powers.mean()), 1e-20) if mean is None else mean
+    levels: Array = 10 * np.log10(powers + np.float32(reference * 10 ** (-range_db / 10)))
     return levels
 
 
-def cepstra(levels: Array, count: int) -> Array:
-    """The first ``count`` cepstral coefficients of each row of levels: MFCCs, for mel bands."""
+def mfcc(mel_powers: Array, count: int, mean: Array | None = None) -> Array:
+    """The first ``count`` cepstral coefficients of each frame, with 70 dB of range."""
     import scipy.fft
 
+    levels = decibels(mel_powers, range_db=70, mean=mean)
     return np.ascontiguousarray(scipy.fft.dct(levels, norm="ortho")[:, :count])
 
 

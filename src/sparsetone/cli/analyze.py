@@ -10,7 +10,7 @@ from sparsetone.cli.messages import finish, progress, say
 from sparsetone.errors import InputError
 
 if TYPE_CHECKING:
-    from sparsetone.models.base import Analysis
+    from sparsetone.pipeline.analysis import Analysis
 
 _REPORT_TRACKS = 10
 _FIELDS = "path seconds genre genre_probabilities valence arousal tags note error"
@@ -31,8 +31,9 @@ def analyze(
     from sparsetone.cli.outputs import check_output
     from sparsetone.cli.rows import write_rows
     from sparsetone.datasets.files import expand
-    from sparsetone.models.files import TASKS, by_task, read_model, starter
+    from sparsetone.models.files import by_task, read_model, starter
     from sparsetone.pipeline.analysis import analyse_all
+    from sparsetone.tasks import TASKS
     from sparsetone.workers import Workers
 
     models = by_task(map(read_model, model) if model else map(starter, TASKS))

@@ -41,7 +41,6 @@ def demo(
     from sparsetone.evaluation.collection import write_collection
     from sparsetone.evaluation.run import evaluate
     from sparsetone.models.registry import configure_methods
-    from sparsetone.pipeline.training import Recipe
     from sparsetone.report.evaluation import write_evaluation_report
     from sparsetone.workers import Workers
 
@@ -52,9 +51,9 @@ def demo(
     labels = write_collection(folder / "music")
     evaluations = []
     for task, names in _METHODS.items():
-        recipes = [Recipe.of(method) for method in configure_methods(task, names, _SMALL[task])]
+        methods = configure_methods(task, names, _SMALL[task])
         dataset, workers = read_sources([labels], task), Workers(jobs, progress=progress)
-        evaluations.append(evaluate(task, dataset, recipes, workers, n_folds=3, seed=seed))
+        evaluations.append(evaluate(task, dataset, methods, workers, n_folds=3, seed=seed))
         write_evaluation(evaluations[-1], "table", brief=True)
         print(flush=True)
     write_evaluation_report(evaluations, folder / "report.html")

@@ -35,7 +35,7 @@ def distances(
     from sparsetone.datasets.labels import read_path_list
     from sparsetone.models.distances import check_matrix_size, full_matrix, nearest
     from sparsetone.models.files import read_model
-    from sparsetone.models.similarity_base import DistanceModel
+    from sparsetone.models.similarity import DistanceModel
     from sparsetone.pipeline.analysis import analyse_all
     from sparsetone.storage import mirex
     from sparsetone.workers import Workers
@@ -55,21 +55,21 @@ def distances(
         )
     facet = trained.check_facet(facet)
 
-    kept, described = [], []
+    kept, vectors = [], []
     for found in analyse_all([trained], tracks, Workers(jobs, scheduler, progress), whole=whole):
         if found.error or found.note:
             say(f"{found.path}: {found.error or found.note}")
-        if found.description is not None:
+        if found.similarity_vector is not None:
             kept.append(str(found.path))
-            described.append(found.description)
+            vectors.append(found.similarity_vector)
     if not kept:
         raise InputError("no track could be analysed")
     name = f"Sparsetone {trained.method} distances, facet {facet}"
     if top is None:
-        mirex.write_full(output, name, kept, full_matrix(trained, np.array(described), facet, jobs))
+        mirex.write_full(output, name, kept, full_matrix(trained, np.array(vectors), facet, jobs))
     else:
         mirex.write_sparse(
-            output, name, kept, *nearest(trained, np.array(described), top, facet, jobs)
+            output, name, kept, *nearest(trained, np.array(vectors), top, facet, jobs)
         )
     say(f"Wrote distances among {len(kept):,} tracks to {output}")
     finish(len(tracks) - len(kept))

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import finish, progress, say
+from sparsetone.cli.messages import finish, progress, say, say_left_out
+from sparsetone.tasks import Task
 
 
 class Protocol(StrEnum):
@@ -15,7 +16,7 @@ class Protocol(StrEnum):
 
 
 def evaluate(
-    task: options.Task,
+    task: Task,
     data: options.Data,
     method: Annotated[
         list[str] | None,
@@ -41,27 +42,28 @@ def evaluate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Score methods on the same held-out tracks, beside a baseline."""
-    from sparsetone.cli.files import read_data
     from sparsetone.cli.outputs import check_output
     from sparsetone.cli.scores import write_evaluation
     from sparsetone.evaluation import run
-    from sparsetone.models.files import reused_model
+    from sparsetone.models.files import as_model
     from sparsetone.models.registry import configure_methods
-    from sparsetone.pipeline.training import Recipe
+    from sparsetone.pipeline.tracks import read_dataset
     from sparsetone.workers import Workers
 
     workers = Workers(jobs, scheduler, progress)
-    given = options.parse_settings(settings)
-    methods = configure_methods(task, method or ["multiscale"], given)
+    reused = None if reuse is None else as_model(reuse, task)
+    methods = configure_methods(
+        task, method or ["multiscale"], options.parse_settings(settings), reused
+    )
     check_output(report, "page", data)
-    reused = reused_model(reuse, task)
-    recipes = [Recipe.of(one, reused, given=given) for one in methods]
-    dataset = read_data(data, task, from_tags, workers)
+    dataset = read_dataset(data, task, workers, from_tags=from_tags)
+    say_left_out(dataset)
     evaluation = run.evaluate(
         task.value,
         dataset,
-        recipes,
+        methods,
         workers,
+        reuse=reused,
         n_folds=folds,
         seed=seed,
         by_artist=split_by == "artist",

@@ -12,12 +12,6 @@ if TYPE_CHECKING:
     from sparsetone.library.records import Range
 
 
-class Task(StrEnum):
-    genre = "genre"
-    emotion = "emotion"
-    similarity = "similarity"
-
-
 class Format(StrEnum):
     table = "table"
     csv = "csv"

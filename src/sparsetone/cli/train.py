@@ -7,12 +7,13 @@ from typing import Annotated
 from typer import Option
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import finish, progress, say
+from sparsetone.cli.messages import finish, progress, say, say_left_out
 from sparsetone.errors import InputError
+from sparsetone.tasks import Task
 
 
 def train(
-    task: options.Task,
+    task: Task,
     data: options.Data,
     output: options.Output,
     method: Annotated[str, Option(metavar="NAME", help="The method.")] = "multiscale",
@@ -25,31 +26,33 @@ def train(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Learn a model from labelled tracks. Rows whose split is 'test' are left out."""
-    from sparsetone.cli.files import read_data
     from sparsetone.cli.outputs import check_output
-    from sparsetone.models.files import reused_model, reused_name, save_model
+    from sparsetone.models.files import as_model, save_model
     from sparsetone.models.registry import configure_methods
-    from sparsetone.pipeline.training import Material, Recipe
+    from sparsetone.pipeline.tracks import read_dataset
+    from sparsetone.pipeline.train_set import TrainSet
     from sparsetone.workers import Workers
 
     started, workers = time.perf_counter(), Workers(jobs, scheduler, progress)
-    given = options.parse_settings(settings)
-    [configured] = configure_methods(task, [method], given)
+    reused = None if reuse is None else as_model(reuse, task)
+    [configured] = configure_methods(task, [method], options.parse_settings(settings), reused)
     check_output(output, "model", [*data, reuse])
-    recipe = Recipe.of(configured, reused_model(reuse, task), reused_name(reuse, task), given)
-    dataset = read_data(data, task, from_tags, workers)
+    dataset = read_dataset(data, task, workers, from_tags=from_tags)
+    say_left_out(dataset)
     examples = [example for example in dataset.examples if example.split != "test"]
     if not examples:
         raise InputError("every row's split is 'test', which leaves nothing to train on")
-    material = Material.prepare(examples, [recipe], workers, whole=whole)
-    for note in material.notes:
+    train_set = TrainSet.read(
+        examples, [reused.front_end if reused else configured.front_end()], workers, whole=whole
+    )
+    for note in train_set.notes:
         say(note)
-    sizes = Counter(example.genre for example in material.examples)
+    sizes = Counter(example.genre for example in train_set.examples)
     if task == "genre" and len(sizes) > 1:
         say(f"Classes: {', '.join(f'{name} ({size:,})' for name, size in sizes.most_common())}")
-    save_model(material.train(recipe, seed), output)
+    save_model(configured.fit(train_set, seed, reused), output)
     say(
-        f"Trained {method} on {len(material.examples):,} tracks "
+        f"Trained {method} on {len(train_set.examples):,} tracks "
         f"in {time.perf_counter() - started:.0f} s; wrote {output}"
     )
-    finish(len(material.failures) + len(dataset.failures))
+    finish(len(train_set.failures) + len(dataset.failures))

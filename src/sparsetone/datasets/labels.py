@@ -8,7 +8,7 @@ from sparsetone.datasets.examples import Example
 from sparsetone.datasets.files import AUDIO_SUFFIXES
 from sparsetone.datasets.table import Row, Table, Text
 from sparsetone.errors import InputError
-from sparsetone.text import fold, genre_key
+from sparsetone.text import genre_key, normalize_name
 
 _COLUMNS = ("path", "genre", "valence", "arousal", "time", "artist", "split")
 _SPLITS = {
@@ -94,9 +94,9 @@ def _is_tag(column: str) -> bool:
 
 
 def _split(row: Row) -> str:
-    if fold(row["split"]) not in _SPLITS:
+    if normalize_name(row["split"]) not in _SPLITS:
         raise row.error(f"split must be train, valid or test, not {row['split']!r}")
-    return _SPLITS[fold(row["split"])]
+    return _SPLITS[normalize_name(row["split"])]
 
 
 def _add_emotion(row: Row, example: Example) -> None:
@@ -114,5 +114,7 @@ def _set(row: Row, example: Example, name: str, value: object) -> None:
     old = getattr(example, name)
     if value and not old:
         setattr(example, name, value)
-    elif value and (key := genre_key if name == "genre" else fold)(str(old)) != key(str(value)):
+    elif value and (key := genre_key if name == "genre" else normalize_name)(str(old)) != key(
+        str(value)
+    ):
         raise row.error(f"{row['path']} is listed earlier with a different {name}")

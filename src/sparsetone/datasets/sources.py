@@ -10,12 +10,13 @@ from sparsetone.datasets.files import AUDIO_SUFFIXES, is_audio, walk
 from sparsetone.datasets.labels import read_label_file
 from sparsetone.datasets.published import read_published
 from sparsetone.errors import InputError
+from sparsetone.tasks import Task
 
 _GTZAN_FOLDERS = ("genres", "genres_original")
 _HAS_LABEL: dict[str, Callable[[Example], object]] = {
-    "genre": lambda example: example.genre,
-    "emotion": lambda example: example.emotion or example.timeline,
-    "similarity": lambda example: True,  # It can learn with no labels.
+    Task.genre: lambda example: example.genre,
+    Task.emotion: lambda example: example.emotion or example.timeline,
+    Task.similarity: lambda example: True,  # It can learn with no labels.
 }
 
 

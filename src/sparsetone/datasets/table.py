@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sparsetone.datasets.files import locate
 from sparsetone.errors import InputError
-from sparsetone.text import fold
+from sparsetone.text import normalize_name
 
 MAX_TABLE_BYTES = 256 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -85,7 +85,7 @@ class Row:
     def number(self, column: str, low: float = -math.inf, high: float = math.inf) -> float:
         """A cell as a number within limits. It may have a decimal comma or a percent sign."""
         cell = self[column]
-        plain = fold(cell).lstrip("'").replace("\u2212", "-").replace(",", ".")
+        plain = normalize_name(cell).lstrip("'").replace("\u2212", "-").replace(",", ".")
         plain = {"true": "1", "false": "0"}.get(plain, plain)
         try:
             value = float(plain[:-1]) / 100 if plain.endswith("%") else float(plain)

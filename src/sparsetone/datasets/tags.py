@@ -7,7 +7,7 @@ import numpy as np
 from sparsetone.arrays import Array, unit_rows
 from sparsetone.datasets.examples import Example
 from sparsetone.errors import InputError
-from sparsetone.text import fold
+from sparsetone.text import normalize_name
 
 ALL = "all"
 """The facet that holds every tag."""
@@ -26,7 +26,8 @@ class Tags:
     def of(cls, examples: list[Example]) -> "Tags":
         """The examples' tags. Where a track has none, its genre serves as the facet ``genre``."""
         rows = [
-            example.tags or ({f"genre:{fold(example.genre)}": 1.0} if example.genre else {})
+            example.tags
+            or ({f"genre:{normalize_name(example.genre)}": 1.0} if example.genre else {})
             for example in examples
         ]
         names = tuple(sorted({name for row in rows for name in row}))

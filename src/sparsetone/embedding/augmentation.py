@@ -1,4 +1,4 @@
-"""Worse copies of training tracks, from which a model learns to ignore how music was stored."""
+"""Augmentation: degraded copies of tracks teach a head to ignore how music was stored."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.embedding.spectrograms import Spectrograms
-from sparsetone.models.base import Clip
+from sparsetone.pipeline.features import SegmentFeatures
 
 _CUTOFFS_HZ = (3_800, 5_300, 7_500)  # What 8, 11 and 16 kHz files keep
 _COLOURING_DB = 3.0
@@ -14,9 +14,9 @@ _NOISY_SHARE = 0.3
 _NOISE_DB = (-30, -5)  # Relative to the music; what 8 bits, or very quiet 16, leave
 
 
-def degraded_copy(
-    clips: list[Clip], front_end: Spectrograms, rng: np.random.Generator
-) -> list[Clip]:
+def augment(
+    segments: list[SegmentFeatures], front_end: Spectrograms, rng: np.random.Generator
+) -> list[SegmentFeatures]:
     """The track through a random tone control, and dulled by a low sample rate or else noisy."""
     colours, noisy = rng.normal(0, _COLOURING_DB, 4), rng.random() < _NOISY_SHARE
     cutoff_hz, noise_db = rng.choice(_CUTOFFS_HZ), rng.uniform(*_NOISE_DB)
@@ -43,7 +43,8 @@ def degraded_copy(
 
     return [
         replace(
-            clip, features={name: degrade(name, x) for name, x in sorted(clip.features.items())}
+            segment,
+            features={name: degrade(name, x) for name, x in sorted(segment.features.items())},
         )
-        for clip in clips
+        for segment in segments
     ]

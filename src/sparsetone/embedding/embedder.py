@@ -1,7 +1,8 @@
-"""From spectrograms to descriptions: whiten each view's patches, code them, and pool the codes."""
+"""From spectrograms to embeddings: whiten each view's patches, code them, and pool the codes."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from sparsetone.arrays import Array, row_norms, spans
 from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.embedding.spectrograms import Spectrograms
 from sparsetone.embedding.views import View
-from sparsetone.models.base import Clip
-from sparsetone.sparse.dictionary import Dictionary
+from sparsetone.pipeline.features import SegmentFeatures
+from sparsetone.sparse.dictionary import AtomChoice, Atoms, Dictionary
 from sparsetone.storage.records import identity
 
 WINDOW_SECONDS = 10.0
@@ -28,9 +29,9 @@ class Whitener:
 
     def __call__(self, patches: Array) -> Array:
         axes, shift = self._float32
-        rows = patches @ axes - shift
+        rows: Array = patches @ axes - shift
         rows /= np.sqrt(row_norms(rows) ** 2 + np.float32(_SOFTNESS))[:, None]
-        return rows  # type: ignore[no-any-return]
+        return rows
 
     @cached_property
     def _float32(self) -> tuple[Array, Array]:
@@ -49,45 +50,35 @@ class ViewCoder:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """Of its part of a description: positions, the two signs, and atoms."""
+        """Of its part of an embedding: positions, the two signs, and atoms."""
         return self.n_positions, 2, len(self.dictionary.atoms)
 
-    def codes(self, clip: Clip, front_end: Spectrograms) -> tuple[Array, Array]:
+    def codes(self, segment: SegmentFeatures, front_end: Spectrograms) -> tuple[Array, Array]:
         """The codes of the audible patches, (n_times, n_positions, n_atoms), and their times."""
-        patches, times = audible_patches(self.view, clip, front_end)
+        patches, times = self.view.audible_patches(segment, front_end)
         codes = self.dictionary(self.whitener(patches.reshape(-1, patches.shape[2])))
         return codes.reshape(len(times), self.n_positions, -1), times
 
-    def pool(self, clip: Clip, front_end: Spectrograms) -> tuple[Array, Array]:
+    def pool(self, segment: SegmentFeatures, front_end: Spectrograms) -> tuple[Array, Array]:
         """The summed codes in each block, and the number of patch times that went into them."""
         from sparsetone.sparse.kernels.pooling import add_signed
 
-        codes, times = self.codes(clip, front_end)
-        blocks = np.minimum((times / BLOCK_SECONDS).astype(np.intp), clip.n_blocks - 1)
-        sums = np.zeros((clip.n_blocks, *self.shape), np.float32)
+        codes, times = self.codes(segment, front_end)
+        blocks = np.minimum((times / BLOCK_SECONDS).astype(np.intp), segment.n_blocks - 1)
+        sums = np.zeros((segment.n_blocks, *self.shape), np.float32)
         add_signed(codes, blocks, sums)
-        counts = np.bincount(blocks, minlength=clip.n_blocks).astype(np.float32)
-        return sums.reshape(clip.n_blocks, -1), counts
-
-
-def audible_patches(view: View, clip: Clip, front_end: Spectrograms) -> tuple[Array, Array]:
-    """A view's patches, less those of silence, and the time of each within the segment."""
-    source = front_end[view.source]
-    levels = clip.once(view.source, lambda: clip.features[view.source].astype(np.float32))
-    patches = view.patches(levels, source.frame_seconds)
-    audible = view.any_of(source.audible(levels))
-    times = view.centres(len(patches)) * source.frame_seconds
-    return (
-        (patches, times)
-        if audible.all() or not audible.any()
-        else (patches[audible], times[audible])
-    )
+        counts = np.bincount(blocks, minlength=segment.n_blocks).astype(np.float32)
+        return sums.reshape(segment.n_blocks, -1), counts
 
 
 @dataclass(frozen=True, eq=False)
-class MultiscaleCoder:
-    """A description is the root of the mean code over some ten seconds, for every view."""
+class Embedder:
+    """An embedding is the square root of the mean code over some seconds, for every view.
 
+    Models with equal embedders code a segment only once between them.
+    """
+
+    front_end: Spectrograms
     views: tuple[ViewCoder, ...]
 
     @cached_property
@@ -96,59 +87,88 @@ class MultiscaleCoder:
 
     @cached_property
     def columns(self) -> list[slice]:
-        """Where each view stands in a description."""
+        """Where each view stands in an embedding."""
         ends = np.cumsum([np.prod(view.shape) for view in self.views]).tolist()
-        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+        return [slice(*own) for own in pairwise([0, *ends])]
 
-    def by_atom(self, values: Array) -> Array:
-        """Sum a value for each column of a description into one for each atom of each view."""
-        parts = zip(self.views, self.columns, strict=True)
-        return np.concatenate(
-            [values[own].reshape(view.shape).sum(axis=(0, 1)) for view, own in parts]
-        )
+    def embed_segment(self, segment: SegmentFeatures) -> Array:
+        """The weighted sum of the embeddings of a segment's windows, followed by the weight.
 
-    def describe(self, clip: Clip, front_end: Spectrograms) -> Array:
-        """The weighted sum of a segment's window descriptions, followed by the weight.
-
-        Since every window has about the same length, a long track's description is distributed
-        like a short one's. :func:`track_description` finishes the mean.
+        Since every window lasts about ten seconds, a long track's embedding is distributed like a
+        short one's. :func:`mean_embedding` finishes the mean.
         """
-        count = max(round(clip.seconds / WINDOW_SECONDS), 1)
-        places = (np.arange(clip.n_blocks) - clip.core[0]) * count // len(clip.core)
+        count = max(round(segment.seconds / WINDOW_SECONDS), 1)
+        places = (np.arange(segment.n_blocks) - segment.core[0]) * count // len(segment.core)
         windows = places == np.arange(count)[:, None]
-        weights = windows @ self._pooled(clip, front_end)[0][1]
-        return np.append(weights @ self._summarise(clip, front_end, windows), weights.sum())
+        weights = windows @ self._pooled(segment)[0][1]
+        return np.append(weights @ self._summarise(segment, windows), weights.sum())
 
-    def around(self, clip: Clip, front_end: Spectrograms, blocks: Array) -> Array:
-        """A description of the context of each of some blocks."""
+    def embed_track(self, segments: list[SegmentFeatures]) -> Array:
+        return mean_embedding(list(map(self.embed_segment, segments)))
+
+    def embed_blocks(self, segment: SegmentFeatures, blocks: Array) -> Array:
+        """An embedding of the context of each of some blocks."""
 
         def near(some: Array) -> Array:
             reach = slice(max(some[0] - _CONTEXT_BLOCKS, 0), some[-1] + _CONTEXT_BLOCKS + 1)
-            gaps = (some[:, None] - np.arange(clip.n_blocks)[reach]) * BLOCK_SECONDS
+            gaps = (some[:, None] - np.arange(segment.n_blocks)[reach]) * BLOCK_SECONDS
             # The floor lets a block in a rest take after the music around it.
             windows = np.exp(-0.5 * (gaps / CONTEXT_SECONDS) ** 2) + 1e-4
-            return self._summarise(clip, front_end, windows, reach)
+            return self._summarise(segment, windows, reach)
 
         return np.concatenate([near(blocks[span]) for span in spans(len(blocks), 32)])
 
+    def by_view(self, values: Array) -> list[Array]:
+        """A value for each column of an embedding, in each view's own shape."""
+        return [
+            values[own].reshape(v.shape) for v, own in zip(self.views, self.columns, strict=True)
+        ]
+
+    def feature_names(self) -> list[str]:
+        return [
+            f"{coder.view.name}_band{band}_{('pos', 'neg')[sign]}_atom{atom}"
+            for coder in self.views
+            for band, sign, atom in product(*map(range, coder.shape))
+        ]
+
+    def atoms(self) -> list[Atoms]:
+        """Each view's atoms, with the whitening undone."""
+        return [
+            coder.view.as_atoms(
+                coder.dictionary.atoms @ np.linalg.pinv(coder.whitener.axes.astype(np.float32)),
+                self.front_end[coder.view.source],
+                coder.dictionary.history,
+            )
+            for coder in self.views
+        ]
+
+    def top_atoms(self, effects: Array) -> list[AtomChoice]:
+        """For an effect of each column, each view's weightiest atom; the weightiest first."""
+        found = []
+        for number, own in enumerate(self.by_view(effects)):
+            negative, atom = map(int, np.unravel_index(own.sum(axis=0).argmax(), own.shape[1:]))
+            bands = own[:, negative, atom]
+            found.append(
+                (-bands.sum(), AtomChoice(number, atom, 1 - 2 * negative, int(bands.argmax())))
+            )
+        return [choice for _, choice in sorted(found)]
+
     def _summarise(
-        self, clip: Clip, front_end: Spectrograms, windows: Array, reach: slice = slice(None)
+        self, segment: SegmentFeatures, windows: Array, reach: slice = slice(None)
     ) -> Array:
         weights = windows.astype(np.float32)
-        described = np.empty((len(weights), self.columns[-1].stop), np.float32)
-        for (sums, counts), columns in zip(
-            self._pooled(clip, front_end), self.columns, strict=True
-        ):
+        embeddings = np.empty((len(weights), self.columns[-1].stop), np.float32)
+        for (sums, counts), columns in zip(self._pooled(segment), self.columns, strict=True):
             shares = weights / np.maximum(weights @ counts[reach], 1e-9)[:, None]
-            np.sqrt(shares @ sums[reach], out=described[:, columns])
-        return described
+            np.sqrt(shares @ sums[reach], out=embeddings[:, columns])
+        return embeddings
 
-    def _pooled(self, clip: Clip, front_end: Spectrograms) -> list[tuple[Array, Array]]:
-        return clip.once(self.key, lambda: [view.pool(clip, front_end) for view in self.views])
+    def _pooled(self, segment: SegmentFeatures) -> list[tuple[Array, Array]]:
+        return segment.once(self.key, lambda: [v.pool(segment, self.front_end) for v in self.views])
 
 
-def track_description(parts: list[Array] | Array) -> Array:
-    """Combine what :meth:`MultiscaleCoder.describe` gave for each segment of a track."""
+def mean_embedding(parts: list[Array]) -> Array:
+    """Combine what :meth:`Embedder.embed_segment` gave for each segment of a track."""
     total = np.sum(parts, axis=0)
-    description: Array = total[:-1] / total[-1]
-    return description
+    embedding: Array = total[:-1] / total[-1]
+    return embedding

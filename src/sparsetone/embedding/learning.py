@@ -1,13 +1,13 @@
-"""Learning the coder from a sample of patches. It uses no labels."""
+"""Learning the embedder from a sample of patches. It uses no labels."""
 
 import numpy as np
 
 from sparsetone.arrays import Array, row_norms
-from sparsetone.embedding.embedder import MultiscaleCoder, ViewCoder, Whitener, audible_patches
+from sparsetone.embedding.embedder import Embedder, ViewCoder, Whitener
 from sparsetone.embedding.spectrograms import Spectrograms
 from sparsetone.embedding.views import VIEWS
-from sparsetone.models.base import Clip
-from sparsetone.models.method import Training
+from sparsetone.pipeline.features import SegmentFeatures
+from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.sparse.dictionary import Dictionary
 from sparsetone.threads import thread_map
 
@@ -18,26 +18,22 @@ _WHITENING = 0.22  # The power of the variances to divide by; 0.5 would whiten f
 _TOL = 0.2  # Pooling averages away what exact codes would add.
 
 
-def sample_patches(data: Training, front_end: Spectrograms) -> tuple[list[Array], Array]:
+def sample_patches(
+    train_set: TrainSet, front_end: Spectrograms, rng: np.random.Generator
+) -> tuple[list[Array], Array]:
     """For each view, patches drawn evenly from a sample of tracks, and the track of each."""
-    chosen = data.corpus.choose(_TRACKS, data.rng)
-    share, seed = _PATCHES // len(chosen), int(data.rng.integers(2**31))
 
-    def draw(index: int, clips: list[Clip]) -> list[Array]:
-        rng, drawn = np.random.default_rng([seed, index]), []
-        clips = [clips[i] for i in rng.permutation(len(clips))[:6]]
+    def draw(
+        _: int, segments: list[SegmentFeatures], share: float, rng: np.random.Generator
+    ) -> list[Array]:
+        some, drawn = [segments[i] for i in rng.permutation(len(segments))[:6]], []
         for view in VIEWS:
-            patches = np.concatenate([audible_patches(view, clip, front_end)[0] for clip in clips])
-            drawn.append(
-                patches[
-                    rng.integers(len(patches), size=share),
-                    rng.integers(patches.shape[1], size=share),
-                ]
-            )
+            patches = np.concatenate([view.audible_patches(own, front_end)[0] for own in some])
+            times, positions = (rng.integers(size, size=int(share)) for size in patches.shape[:2])
+            drawn.append(patches[times, positions])
         return drawn
 
-    parts = list(data.corpus.stream(front_end, draw, "Sampling", chosen))
-    return [np.concatenate(view) for view in zip(*parts, strict=True)], np.repeat(chosen, share)
+    return train_set.sample(front_end, draw, _PATCHES, train_set.choose(_TRACKS, rng), rng)
 
 
 def fit_whitener(patches: Array) -> Whitener:
@@ -51,14 +47,18 @@ def fit_whitener(patches: Array) -> Whitener:
     return Whitener(mean, axes.astype(np.float16))
 
 
-def learn_coder(
-    data: Training, front_end: Spectrograms, alpha: float, max_iter: int
-) -> MultiscaleCoder:
+def learn_embedder(
+    train_set: TrainSet,
+    front_end: Spectrograms,
+    alpha: float,
+    max_iter: int,
+    rng: np.random.Generator,
+) -> Embedder:
     """Learn a whitener and a dictionary for each view. Both are stored in half precision."""
     from sparsetone.sparse.coder import Lasso
     from sparsetone.sparse.learner import Schedule, learn_dictionary
 
-    samples, generators = sample_patches(data, front_end)[0], data.rng.spawn(len(VIEWS))
+    samples, generators = sample_patches(train_set, front_end, rng)[0], rng.spawn(len(VIEWS))
 
     def learn(index: int) -> ViewCoder:
         view, whitener = VIEWS[index], fit_whitener(samples[index])
@@ -72,4 +72,4 @@ def learn_coder(
         n_positions = (front_end[view.source].bank.shape[1] - view.bands) // view.band_step + 1
         return ViewCoder(view, n_positions, whitener, dictionary)
 
-    return MultiscaleCoder(tuple(thread_map(learn, range(len(VIEWS)), data.n_jobs)))
+    return Embedder(front_end, tuple(thread_map(learn, range(len(VIEWS)), train_set.n_jobs)))

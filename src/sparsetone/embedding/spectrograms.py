@@ -10,7 +10,7 @@ from sparsetone.arrays import Array
 from sparsetone.audio.decode import RATE
 from sparsetone.audio.levels import local_power
 from sparsetone.audio.spectra import band_powers, mel_bank, pitch_bank
-from sparsetone.models.base import Features, FrontEnd
+from sparsetone.pipeline.features import Features, FrontEnd
 
 _SILENT_POWER = 1e-5  # Of a frame, relative to the mean
 

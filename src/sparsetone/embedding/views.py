@@ -8,9 +8,18 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sparsetone.arrays import Array
 from sparsetone.audio.levels import moving_mean
+from sparsetone.embedding.spectrograms import Spectrogram, Spectrograms
+from sparsetone.pipeline.features import SegmentFeatures
+from sparsetone.sparse.dictionary import Atoms
 
 _PEAK_BANDS = 9
 _SPECTRUM_KNEE = 0.2  # Magnitudes below this, times the root of the patch's size, stay linear.
+_KINDS = {
+    "patch": "A patch",
+    "centred": "What departs from the local mean spectrum in a patch",
+    "spectrum": "The two-dimensional spectrum of a patch",
+    "chroma": "The pitch classes of the low and the high octaves in a patch",
+}
 
 
 @dataclass(frozen=True)
@@ -46,13 +55,42 @@ class View:
             patches = _turn_to_strongest(patches)
         return patches.reshape(*patches.shape[:2], -1)
 
-    def any_of(self, flags: Array) -> Array:
-        """For each of the patches' times, whether any of its frames is flagged."""
-        return self._windows(flags[:, None].astype(np.float32), 1).any(axis=(1, 2, 3))  # type: ignore[return-value]
+    def audible_patches(
+        self, segment: SegmentFeatures, front_end: Spectrograms
+    ) -> tuple[Array, Array]:
+        """The patches less those of silence, and the time of each within the segment."""
+        source, levels = (
+            front_end[self.source],
+            segment.once(self.source, lambda: segment[self.source]),
+        )
+        patches = self.patches(levels, source.frame_seconds)
+        flags = source.audible(levels)[:, None].astype(np.float32)
+        audible = np.asarray(self._windows(flags, 1).any(axis=(1, 2, 3)))
+        centres = (np.arange(len(patches)) * self.frame_step + self.frames / 2) * self.average
+        kept = slice(None) if audible.all() or not audible.any() else audible
+        return patches[kept], centres[kept] * source.frame_seconds
 
-    def centres(self, count: int) -> Array:
-        """The middle of each of ``count`` patches, in frames of the spectrogram."""
-        return (np.arange(count) * self.frame_step + self.frames / 2) * self.average
+    def as_atoms(self, patches: Array, source: Spectrogram, history: Array) -> Atoms:
+        """Rows like those of :meth:`patches`, as pictures with time or modulation across."""
+        images = patches.reshape(len(patches), self.frames, -1).swapaxes(1, 2)
+        step_seconds = self.average * source.frame_seconds
+        across = {"time (ms)": np.arange(self.frames) * step_seconds * 1000}
+        if self.kind == "spectrum":
+            images = np.fft.fftshift(images, axes=2)
+            per_unit, unit = (24, "octave") if self.source == "pitch" else (1, "mel band")
+            up = {f"cycles per {unit}": np.arange(images.shape[1]) * per_unit / self.bands}
+            across = {"modulation (Hz)": np.fft.fftshift(np.fft.fftfreq(self.frames, step_seconds))}
+        elif self.kind == "chroma":
+            names = [f"{register} {step}" for register in ("low", "high") for step in range(12)]
+            up = {"semitones above root": np.array(names)}
+        else:
+            up = {
+                "frequency (Hz)": sliding_window_view(source.centres_hz, self.bands)[
+                    :: self.band_step
+                ]
+            }
+        span = f"{self.frames * step_seconds:.2f} s of the {self.source} spectrogram"
+        return Atoms(self.name, f"{_KINDS[self.kind]} of {span}.", images, up | across, history)
 
     def _windows(self, levels: Array, bands: int) -> Array:
         whole = len(levels) // self.average * self.average

@@ -6,17 +6,18 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.audio.recording import Track
 from sparsetone.datasets.examples import Example
 from sparsetone.errors import InputError, TrackError
-from sparsetone.models.base import Analysis, Model
-from sparsetone.models.files import PathLike, reused_model, reused_name, save_model
-from sparsetone.models.registry import find_method
-from sparsetone.pipeline.analysis import analyse_all, as_tracks, name_of
-from sparsetone.pipeline.training import Material, Recipe
+from sparsetone.learn.seeds import make_rng
+from sparsetone.models.base import Model
+from sparsetone.models.files import PathLike, as_model, save_model
+from sparsetone.models.registry import configure_methods
+from sparsetone.pipeline.analysis import Analysis, analyse_all
+from sparsetone.pipeline.tracks import as_tracks, name_of
+from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.workers import Workers
 
 
@@ -86,30 +87,25 @@ class TaskEstimator(BaseEstimator):  # type: ignore[misc]
         ]
 
     def _fit(self, tracks: list[Track], examples: list[Example]) -> Self:
-        method = find_method(self.task, self.method).configure(self.settings or {})
-        recipe = Recipe.of(
-            method, self._reused(), reused_name(self.reuse, self.task), self.settings or ()
+        reuse = None if self.reuse is None else as_model(self.reuse, self.task)
+        [method] = configure_methods(self.task, [self.method], self.settings or {}, reuse)
+        front_end = reuse.front_end if reuse else method.front_end()
+        train_set = TrainSet.read(
+            examples, [front_end], Workers(self.n_jobs), tracks=tracks, whole=self.whole
         )
-        material = Material.prepare(
-            examples, [recipe], Workers(self.n_jobs), tracks=tracks, whole=self.whole
-        )
-        self.failures_ = material.failures
-        if material.failures:
-            named = "; ".join(f"{name}: {why}" for name, why in list(material.failures.items())[:5])
-            warnings.warn(f"{len(material.failures)} tracks were left out ({named})", stacklevel=3)
-        for note in material.label_notes:
+        self.failures_ = train_set.failures
+        if train_set.failures:
+            named = "; ".join(
+                f"{name}: {why}" for name, why in list(train_set.failures.items())[:5]
+            )
+            warnings.warn(f"{len(train_set.failures)} tracks were left out ({named})", stacklevel=3)
+        for note in train_set.label_notes:
             warnings.warn(note, stacklevel=3)
         seed = self.random_state
-        self.model_ = material.train(
-            recipe, seed if isinstance(seed, int) else check_random_state(seed).randint(2**31)
+        self.model_ = method.fit(
+            train_set, seed if isinstance(seed, int) else make_rng(seed), reuse
         )
         return self
-
-    def _reused(self) -> Model | None:
-        if isinstance(self.reuse, TaskEstimator):
-            check_is_fitted(self.reuse)
-            return self.reuse.model_
-        return reused_model(self.reuse, self.task)
 
     def _analyses(self, tracks: Iterable[Track], timeline: bool = False) -> list[Analysis]:
         check_is_fitted(self)

@@ -11,7 +11,8 @@ from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.audio.recording import Track
 from sparsetone.errors import InputError
 from sparsetone.estimators.base import TaskEstimator, one_each
-from sparsetone.pipeline.analysis import as_tracks
+from sparsetone.pipeline.tracks import as_tracks
+from sparsetone.tasks import Task
 
 
 class EmotionRegressor(MultiOutputMixin, RegressorMixin, TaskEstimator):  # type: ignore[misc]
@@ -20,7 +21,7 @@ class EmotionRegressor(MultiOutputMixin, RegressorMixin, TaskEstimator):  # type
     See :class:`~sparsetone.estimators.base.TaskEstimator` for the parameters.
     """
 
-    task = "emotion"
+    task = Task.emotion
 
     def fit(
         self, X: Iterable[Track], y: Iterable[Any], groups: Iterable[Any] | None = None

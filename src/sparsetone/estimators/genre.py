@@ -11,11 +11,13 @@ from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
 from sparsetone.errors import InputError
 from sparsetone.estimators.base import TaskEstimator, one_each
-from sparsetone.estimators.profiles import track_profiles
-from sparsetone.models.genre_base import GenreModel
+from sparsetone.models.genre import GenreModel
 from sparsetone.papers.obrien_2015_genre import VotingModel
-from sparsetone.pipeline.analysis import as_tracks
+from sparsetone.pipeline.features import SegmentFeatures
+from sparsetone.pipeline.tracks import as_tracks
+from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.sparse.profiles import Profiles
+from sparsetone.tasks import Task
 from sparsetone.workers import Workers
 
 
@@ -25,7 +27,7 @@ class GenreClassifier(ClassifierMixin, TaskEstimator):  # type: ignore[misc]
     See :class:`~sparsetone.estimators.base.TaskEstimator` for the parameters.
     """
 
-    task = "genre"
+    task = Task.genre
     model_: GenreModel
 
     def fit(
@@ -69,8 +71,20 @@ class GenreClassifier(ClassifierMixin, TaskEstimator):  # type: ignore[misc]
         if not isinstance(self.model_, VotingModel):
             raise InputError("activation profiles need the method sc, dsc or two-layer")
         tracks = as_tracks(X)
-        labels = [str(label) for label in one_each("y", y, tracks)]
-        return track_profiles(self.model_, tracks, labels, Workers(self.n_jobs), whole=self.whole)
+        model, examples = self.model_, self._examples(tracks, None)
+        for example, label in zip(examples, one_each("y", y, tracks), strict=True):
+            example.genre = str(label)
+        readable = TrainSet.read(
+            examples, [model.front_end], Workers(self.n_jobs), tracks=tracks, whole=self.whole
+        )
+
+        def mean_activation(_: int, segments: list[SegmentFeatures]) -> Array:
+            return np.asarray(
+                np.abs(np.concatenate(list(map(model.activations, segments)))).mean(axis=0)
+            )
+
+        rows = np.array(list(readable.map(model.front_end, mean_activation, "Coding")))
+        return Profiles.of(rows, np.array([e.genre for e in readable.examples]), model.atom_classes)
 
     @property
     def _labels(self) -> Array:

@@ -7,7 +7,9 @@ from sparsetone.estimators.genre import GenreClassifier
 from sparsetone.estimators.similarity import SimilarityModel
 from sparsetone.models.files import PathLike, read_model
 
-_ESTIMATORS = {kind.task: kind for kind in (GenreClassifier, EmotionRegressor, SimilarityModel)}
+_ESTIMATORS: dict[str, Any] = {
+    kind.task: kind for kind in (GenreClassifier, EmotionRegressor, SimilarityModel)
+}
 
 
 def load(path: PathLike) -> Any:

@@ -11,9 +11,10 @@ from sparsetone.audio.recording import Track
 from sparsetone.errors import InputError
 from sparsetone.estimators.base import TaskEstimator, one_each
 from sparsetone.models.distances import check_matrix_size, full_matrix, nearest
-from sparsetone.models.similarity_base import DistanceModel
-from sparsetone.pipeline.analysis import as_tracks
-from sparsetone.text import fold
+from sparsetone.models.similarity import DistanceModel
+from sparsetone.pipeline.tracks import as_tracks
+from sparsetone.tasks import Task
+from sparsetone.text import normalize_name
 
 
 class SimilarityModel(TaskEstimator):
@@ -22,7 +23,7 @@ class SimilarityModel(TaskEstimator):
     See :class:`~sparsetone.estimators.base.TaskEstimator` for the parameters.
     """
 
-    task = "similarity"
+    task = Task.similarity
     model_: DistanceModel
 
     def fit(
@@ -56,7 +57,7 @@ class SimilarityModel(TaskEstimator):
 
     def transform(self, X: Iterable[Track]) -> Array:
         """Each track's description: all that a distance is computed from."""
-        return np.array([answer.description for answer in self._answers(X)])
+        return np.array([answer.similarity_vector for answer in self._answers(X)])
 
     def distances(self, X: Iterable[Track], facet: str | None = None) -> Array:
         """The symmetric matrix of distances, shape (n_tracks, n_tracks), with a zero diagonal."""
@@ -87,4 +88,7 @@ def _tags(label: Any, names: Sequence[str] | None) -> dict[str, float]:
         label = dict(zip(names, label, strict=True))
     if not all(0 <= weight <= 1 for weight in label.values()):
         raise InputError("tag weights must be from 0 to 1")
-    return {fold(name if ":" in name else f"tag:{name}"): float(w) for name, w in label.items()}
+    return {
+        normalize_name(name if ":" in name else f"tag:{name}"): float(w)
+        for name, w in label.items()
+    }

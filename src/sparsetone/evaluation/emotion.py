@@ -10,9 +10,10 @@ from sparsetone.evaluation.folds import Fold
 from sparsetone.evaluation.metrics import bootstrap, correlation, finite, pair_sums, r2, rmse
 from sparsetone.evaluation.records import Result
 from sparsetone.evaluation.scoring import Scoring
-from sparsetone.models.base import Analysis, Model
-from sparsetone.models.emotion_base import labels_at
+from sparsetone.models.base import Model
+from sparsetone.models.emotion import labels_at
 from sparsetone.papers.obrien_2015_emotion import Mean
+from sparsetone.pipeline.analysis import Analysis
 
 Answer = list[Array]
 """For each track, rows of time, rated valence and arousal, and predicted valence and arousal."""

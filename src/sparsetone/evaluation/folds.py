@@ -6,8 +6,8 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.errors import InputError
-from sparsetone.learn.splits import assign_folds, link_groups
-from sparsetone.pipeline.training import Material
+from sparsetone.learn.splits import assign_folds
+from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.text import lead_artist
 
 
@@ -26,18 +26,18 @@ class Split:
     notes: list[str]
 
 
-def make_split(material: Material, count: int, seed: int, *, by_artist: bool) -> Split:
+def make_split(train_set: TrainSet, count: int, seed: int, *, by_artist: bool) -> Split:
     """Use the ``split`` column if there is one, and otherwise make ``count`` folds."""
-    if any(example.split for example in material.examples):
-        return _given_split(material)
+    if any(example.split for example in train_set.examples):
+        return _given_split(train_set)
     unit = (
         "artist"
-        if by_artist and any(lead_artist(example.artist) for example in material.examples)
+        if by_artist and any(lead_artist(example.artist) for example in train_set.examples)
         else "track"
     )
-    genres = [example.genre for example in material.examples]
+    genres = [example.genre for example in train_set.examples]
     classes = np.array(genres) if all(genres) else None
-    assigned = assign_folds(material.groups, count, np.random.default_rng(seed), classes)
+    assigned = assign_folds(train_set.groups, count, np.random.default_rng(seed), classes)
     made = int(assigned.max()) + 1
     if made < 2:
         hint = "; try --split-by track" if unit == "artist" else ""
@@ -49,11 +49,11 @@ def make_split(material: Material, count: int, seed: int, *, by_artist: bool) ->
     return Split(folds, f"{made} folds by {unit}", [note] if made < count else [])
 
 
-def _given_split(material: Material) -> Split:
-    parts = np.array([example.split or "train" for example in material.examples])
+def _given_split(train_set: TrainSet) -> Split:
+    parts = np.array([example.split or "train" for example in train_set.examples])
     held = "test" if "test" in parts else "valid"
     test = parts == held
-    recordings = link_groups([None] * len(parts), material.corpus.same_audio())
+    recordings = train_set.recordings
     copies = ~test & np.isin(recordings, recordings[test])
     train = ~test & ~copies
     if not test.any() or not train.any():
@@ -61,7 +61,7 @@ def _given_split(material: Material) -> Split:
     notes = []
     if count := copies.sum():
         notes.append(f"{count} training tracks repeat the audio of {held} tracks and are left out")
-    artists = np.array([lead_artist(example.artist) or "" for example in material.examples])
+    artists = np.array([lead_artist(example.artist) or "" for example in train_set.examples])
     if shared := set(artists[train]) & set(artists[test]) - {""}:
         notes.append(
             f"the given split has {len(shared)} artists on both sides, which flatters scores"

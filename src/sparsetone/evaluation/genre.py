@@ -9,7 +9,8 @@ from sparsetone.evaluation.folds import Fold
 from sparsetone.evaluation.metrics import bootstrap, mean_score
 from sparsetone.evaluation.records import Result
 from sparsetone.evaluation.scoring import Scoring
-from sparsetone.models.base import Analysis, Model
+from sparsetone.models.base import Model
+from sparsetone.pipeline.analysis import Analysis
 
 Answer = list[tuple[str, float]]
 """For each track, the chosen genre and its probability."""

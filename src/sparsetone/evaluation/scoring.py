@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 from sparsetone.datasets.examples import Example
 from sparsetone.evaluation.folds import Fold
 from sparsetone.evaluation.records import Result
-from sparsetone.models.base import Analysis, Model
-from sparsetone.models.method import Method
+from sparsetone.models.base import Method, Model
+from sparsetone.pipeline.analysis import Analysis
 
 
 @dataclass

@@ -21,10 +21,11 @@ from sparsetone.evaluation.metrics import (
 )
 from sparsetone.evaluation.records import Result, Score
 from sparsetone.evaluation.scoring import Scoring
-from sparsetone.models.base import Analysis, Model
+from sparsetone.models.base import Model
 from sparsetone.models.distances import full_matrix
-from sparsetone.models.similarity_base import DistanceModel
-from sparsetone.text import fold, lead_artist
+from sparsetone.models.similarity import DistanceModel
+from sparsetone.pipeline.analysis import Analysis
+from sparsetone.text import lead_artist, normalize_name
 
 RANKS = (5, 10, 20)
 MAX_TEST_TRACKS = 2000  # Of a fold, whose pairs are all scored
@@ -48,11 +49,11 @@ class SimilarityScoring(Scoring):
     ) -> Answer:
         assert isinstance(model, DistanceModel)
         kept = _spread(len(analyses))
-        described = np.array([analyses[i].description for i in kept])
+        vectors = np.array([analyses[i].similarity_vector for i in kept])
 
         def distances(facet: str) -> Array | None:
             return (
-                full_matrix(model, described, facet, n_jobs, clip=False)
+                full_matrix(model, vectors, facet, n_jobs, clip=False)
                 if facet in model.facets
                 else None
             )
@@ -171,7 +172,9 @@ def genre_of(example: Example) -> str:
         for name, weight in example.tags.items()
         if name.startswith("genre:") and weight
     }
-    return fold(example.genre or max(tags, key=tags.__getitem__, default="").removeprefix("genre:"))
+    return normalize_name(
+        example.genre or max(tags, key=tags.__getitem__, default="").removeprefix("genre:")
+    )
 
 
 def _brief(example: Example) -> dict[str, Any]:

@@ -7,14 +7,20 @@ import numpy as np
 from sparsetone.arrays import Array
 
 
-def link_groups(names: Sequence[Hashable | None], pairs: Iterable[tuple[int, int]]) -> Array:
-    """Number the groups that form when tracks with one name, and given pairs, stay together."""
+def link_groups(
+    namings: Sequence[Sequence[Hashable | None]], pairs: Iterable[tuple[int, int]] = ()
+) -> Array:
+    """Number the groups that form when given pairs, and tracks with one name, stay together."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    first: dict[Hashable, int] = {}
-    named = [(i, i if name is None else first.setdefault(name, i)) for i, name in enumerate(names)]
-    ends = np.array([*named, *pairs]).T
+    links = list(pairs)
+    for names in namings:
+        first: dict[Hashable, int] = {}
+        links += [
+            (i, i if name is None else first.setdefault(name, i)) for i, name in enumerate(names)
+        ]
+    ends = np.array(links).T
     graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(names), len(names)))
     groups: Array = connected_components(graph, directed=False)[1]
     return groups

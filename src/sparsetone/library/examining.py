@@ -10,8 +10,8 @@ from sparsetone.audio.container import content_hash
 from sparsetone.audio.tags import read_tags
 from sparsetone.errors import TrackError
 from sparsetone.library.store import KnownAudio
-from sparsetone.models.base import Analysis, Model
-from sparsetone.pipeline.analysis import analyse
+from sparsetone.models.base import Model
+from sparsetone.pipeline.analysis import Analysis, analyse
 
 
 @dataclass(frozen=True)

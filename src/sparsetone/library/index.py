@@ -1,4 +1,4 @@
-"""The library's descriptions in memory: finding seeds, and distances from them."""
+"""The library's vectors in memory: finding seeds, and distances from them."""
 
 import os
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from sparsetone.errors import InputError, TrackError
 from sparsetone.library.paths import Paths
 from sparsetone.library.records import EMPTY, Filter, LibraryTrack
 from sparsetone.library.store import Store
-from sparsetone.models.similarity_base import Comparer, DistanceModel
+from sparsetone.models.similarity import Comparer, DistanceModel
 from sparsetone.pipeline.analysis import analyse
 from sparsetone.text import lead_artist, searchable
 
@@ -25,14 +25,14 @@ class Candidate:
     """A track with what it is compared by. One from outside the library has no ``audio``."""
 
     track: LibraryTrack
-    description: Array
+    vector: Array
     fingerprint: Array | None
     audio: int | None
 
     def duplicates(self, other: "Candidate") -> bool:
         """Whether both hold one song: one recording, or one name and length and a like sound."""
         shorter, longer = sorted([self.track.seconds or 0, other.track.seconds or 0])
-        likeness = unit_rows(self.description) @ unit_rows(other.description)
+        likeness = unit_rows(self.vector) @ unit_rows(other.vector)
         if likeness < 0.8 or shorter < longer / 2:  # A preview cannot stand in for its song.
             return False
         named = all(self._name) and self._name == other._name
@@ -48,7 +48,7 @@ class Candidate:
 
 
 class Index:
-    """The descriptions that the library's present similarity model made, held in memory."""
+    """The vectors that the library's present similarity model made, held in memory."""
 
     def __init__(self, store: Store) -> None:
         self.store, self.version = store, store.version
@@ -58,7 +58,7 @@ class Index:
         model = store.model("similarity")
         assert isinstance(model, DistanceModel)
         self.model = model
-        self.ids, self.descriptions = store.descriptions(key)
+        self.ids, self.vectors = store.vectors(key)
         if not len(self.ids):
             raise InputError(
                 "no track has been analysed with the library's similarity model: run a scan"
@@ -70,13 +70,13 @@ class Index:
         """From one track to every one in the index."""
         name = self.model.check_facet(facet)
         if name not in self._comparers:
-            self._comparers[name] = self.model.comparer(self.descriptions, name)
+            self._comparers[name] = self.model.comparer(self.vectors, name)
         compare = self._comparers[name]
-        return compare(candidate.description[None], slice(0, len(self.ids))).ravel()
+        return compare(candidate.vector[None], slice(0, len(self.ids))).ravel()
 
     def between(self, first: Candidate, second: Candidate, facet: str | None) -> float:
-        compare = self.model.comparer(second.description[None], self.model.check_facet(facet))
-        return float(compare(first.description[None], slice(0, 1))[0, 0])
+        compare = self.model.comparer(second.vector[None], self.model.check_facet(facet))
+        return float(compare(first.vector[None], slice(0, 1))[0, 0])
 
     def allowed(self, limits: Filter) -> Array:
         """Which tracks pass a filter."""
@@ -95,7 +95,7 @@ class Index:
             copies,
             key=lambda copy: (copy.path != path, len(copies) > 1 and not os.path.exists(copy.path)),
         )
-        return Candidate(track, self.descriptions[row], self.store.fingerprint(audio), audio)
+        return Candidate(track, self.vectors[row], self.store.fingerprint(audio), audio)
 
     def find(self, name: str | os.PathLike[str]) -> Candidate:
         """A seed by its path, inside the library or not, or by words from its tags."""
@@ -118,9 +118,12 @@ class Index:
             found = analyse([self.model], path, whole=False)
         except TrackError as error:
             raise TrackError(f"{path}: {error}") from error
-        assert found.description is not None
+        assert found.similarity_vector is not None
         return Candidate(
-            LibraryTrack(path, seconds=found.seconds), found.description, found.fingerprint, audio
+            LibraryTrack(path, seconds=found.seconds),
+            found.similarity_vector,
+            found.fingerprint,
+            audio,
         )
 
     def _find_by_words(self, text: str) -> Candidate:

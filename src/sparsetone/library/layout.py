@@ -10,7 +10,7 @@ from sparsetone.errors import InputError
 from sparsetone.library.index import Index
 from sparsetone.library.records import Filter, LibraryTrack
 from sparsetone.models.distances import full_matrix, nearest
-from sparsetone.models.similarity_base import DistanceModel
+from sparsetone.models.similarity import DistanceModel
 from sparsetone.threads import count_physical_cores, single_blas_thread, thread_map
 
 MAX_MAP_TRACKS = 200_000
@@ -42,22 +42,22 @@ def lay_out(index: Index, seed: int, n_jobs: int | None) -> Layout:
     present = np.isin(index.ids, list(by_audio))
     if not present.any():
         raise InputError("all of the library's files are missing: is their drive mounted?")
-    described = index.descriptions[present]
-    places = _places(index.model, described, np.random.default_rng(seed), n_jobs)
+    vectors = index.vectors[present]
+    places = _places(index.model, vectors, np.random.default_rng(seed), n_jobs)
     places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
-    neighbours, _ = nearest(index.model, described, _NEIGHBOURS, ALL, n_jobs)
+    neighbours, _ = nearest(index.model, vectors, _NEIGHBOURS, ALL, n_jobs)
     return Layout([by_audio[audio] for audio in index.ids[present].tolist()], places, neighbours)
 
 
 def _places(
-    model: DistanceModel, described: Array, rng: np.random.Generator, n_jobs: int | None
+    model: DistanceModel, vectors: Array, rng: np.random.Generator, n_jobs: int | None
 ) -> Array:
     from sklearn.manifold import TSNE
 
-    if len(described) < 4:
-        return np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 1.0]])[: len(described)]
+    if len(vectors) < 4:
+        return np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 1.0]])[: len(vectors)]
     count_physical_cores()
-    sample = rng.permutation(len(described))[:_LANDMARKS]
+    sample = rng.permutation(len(vectors))[:_LANDMARKS]
     embedding = TSNE(
         metric="precomputed",
         init="random",
@@ -66,15 +66,15 @@ def _places(
         random_state=int(rng.integers(2**31)),
     )
     with single_blas_thread():
-        fixed = embedding.fit_transform(np.sqrt(full_matrix(model, described[sample], ALL, n_jobs)))
-    compare = model.comparer(described[sample], ALL)
+        fixed = embedding.fit_transform(np.sqrt(full_matrix(model, vectors[sample], ALL, n_jobs)))
+    compare = model.comparer(vectors[sample], ALL)
 
     def place(span: slice) -> Array:
-        distances = np.maximum(compare(described[span], slice(0, len(sample))), 1e-4)
+        distances = np.maximum(compare(vectors[span], slice(0, len(sample))), 1e-4)
         near = np.argpartition(distances, min(_ANCHORS, len(sample) - 1), axis=1)[:, :_ANCHORS]
         weights = np.take_along_axis(distances, near, axis=1).astype(float) ** -3
         return np.einsum("ij,ijk->ik", weights / weights.sum(axis=1, keepdims=True), fixed[near])  # type: ignore[no-any-return]
 
-    places = np.concatenate(thread_map(place, spans(len(described), 512), n_jobs))
+    places = np.concatenate(thread_map(place, spans(len(vectors), 512), n_jobs))
     places[sample] = fixed
     return places

@@ -14,9 +14,8 @@ from sparsetone.library.playlists import Selection, nearest_to, way_between
 from sparsetone.library.records import Filter, LibraryTrack, Range, ScanReport
 from sparsetone.library.scan import Scan
 from sparsetone.library.store import Store
-from sparsetone.models.base import Model
-from sparsetone.models.files import PathLike, read_model
-from sparsetone.models.genre_base import GenreModel
+from sparsetone.models.files import PathLike, as_model
+from sparsetone.models.genre import GenreModel
 from sparsetone.text import genre_key
 from sparsetone.workers import Progress, Workers
 
@@ -66,7 +65,7 @@ class Library:
         """
         self._check_writable()
         scan = Scan(self._store, Workers(n_jobs, scheduler, progress), notify)
-        given = [_as_model(model) for model in _listed(models)]
+        given = [as_model(model) for model in _listed(models)]
         roots = [os.fspath(folder) for folder in _listed(folders)]
         return scan.run(roots, given, whole=whole, retry=retry_failed, prune=prune)
 
@@ -166,12 +165,3 @@ class Library:
 
 def _listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
-def _as_model(given: Any) -> Model:
-    if isinstance(given, str | os.PathLike):
-        return read_model(given)
-    model = getattr(given, "model_", given)
-    if not isinstance(model, Model):
-        raise InputError(f"a model is a file or a fitted estimator, not {given!r}")
-    return model

@@ -21,6 +21,7 @@ def _from_version_1(db: sqlite3.Connection) -> None:
         "UPDATE audio SET folded_genre = genre_key(genre) WHERE genre IS NOT NULL",
         # Some of what failed can now be read, and is tried again once it is not recognised.
         "UPDATE audio SET content_hash = 'failed ' || id WHERE error IS NOT NULL",
+        "ALTER TABLE descriptions RENAME TO vectors",
         "ALTER TABLE details RENAME COLUMN signature TO fingerprint",
         "UPDATE details SET fingerprint = NULL",
         "ALTER TABLE files ADD COLUMN real BLOB",

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from sparsetone.datasets.files import is_hidden, walk_audio
-from sparsetone.text import fold
+from sparsetone.text import normalize_name
 
 
 class Paths:
@@ -26,7 +26,9 @@ class Paths:
         folder = self._real_folder(folder)
         names = self._names(folder)
         if name not in names and os.path.exists(path):  # The file system took it for another.
-            name = next((other for other in names if fold(other) == fold(name)), name)
+            name = next(
+                (other for other in names if normalize_name(other) == normalize_name(name)), name
+            )
         return os.path.join(folder, name)
 
     def mount_point(self, real: str) -> str:

@@ -14,9 +14,11 @@ from sparsetone.library.examining import Examined, examine, hash_bytes
 from sparsetone.library.paths import Paths, is_gone
 from sparsetone.library.records import ScanReport
 from sparsetone.library.store import Goal, Stamp, Store
-from sparsetone.models.base import Analysis, Model
-from sparsetone.models.files import TASKS, by_task, starter
-from sparsetone.pipeline.analysis import timeout_seconds
+from sparsetone.models.base import Model
+from sparsetone.models.files import by_task, starter
+from sparsetone.pipeline.analysis import Analysis
+from sparsetone.pipeline.tracks import timeout_seconds
+from sparsetone.tasks import TASKS
 from sparsetone.workers import Outcome, Workers
 
 _UNSETTLED = -1  # A modification time that no file has, so that the next scan tries again

@@ -26,7 +26,7 @@ CREATE TABLE audio (
 );
 
 -- The bulky parts stand apart, so that a search or a listing reads only what it needs.
-CREATE TABLE descriptions (
+CREATE TABLE vectors (
     audio INTEGER PRIMARY KEY REFERENCES audio ON DELETE CASCADE,
     model TEXT NOT NULL,
     vector BLOB NOT NULL

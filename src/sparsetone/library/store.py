@@ -14,8 +14,10 @@ from sparsetone.arrays import Array
 from sparsetone.audio.recording import EXCERPT_ABOVE_SECONDS
 from sparsetone.library.paths import is_gone
 from sparsetone.library.records import Filter, LibraryTrack
-from sparsetone.models.base import Analysis, Model
-from sparsetone.models.files import TASKS, model_from_bytes, model_to_bytes
+from sparsetone.models.base import Model
+from sparsetone.models.files import model_from_bytes, model_to_bytes
+from sparsetone.pipeline.analysis import Analysis
+from sparsetone.tasks import TASKS
 from sparsetone.text import genre_key, searchable
 
 _TRACKS = """
@@ -183,18 +185,18 @@ class Store:
         assert audio is not None
         assignments = ", ".join(f"{name} = ?" for name in values)
         self.db.execute(f"UPDATE audio SET {assignments} WHERE id = ?", [*values.values(), audio])
-        if found.description is None or found.fingerprint is None:
-            self.db.execute("DELETE FROM descriptions WHERE audio = ?", [audio])
+        if found.similarity_vector is None or found.fingerprint is None:
+            self.db.execute("DELETE FROM vectors WHERE audio = ?", [audio])
             self.db.execute("DELETE FROM details WHERE audio = ?", [audio])
         else:
-            description = audio, keys["similarity"], found.description.astype("<f4").tobytes()
+            vector = audio, keys["similarity"], found.similarity_vector.astype("<f4").tobytes()
             details = (
                 audio,
                 _json(found.genre_probabilities),
                 _json(found.tags),
                 found.fingerprint.astype("<u4").tobytes(),
             )
-            self.db.execute("INSERT OR REPLACE INTO descriptions VALUES (?, ?, ?)", description)
+            self.db.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", vector)
             self.db.execute("INSERT OR REPLACE INTO details VALUES (?, ?, ?, ?)", details)
         return audio
 
@@ -259,12 +261,12 @@ class Store:
         rows = self.db.execute(f"SELECT id FROM audio WHERE {condition}", values)
         return np.fromiter((row[0] for row in rows), np.int64)
 
-    def descriptions(self, model_key: str) -> tuple[Array, Array]:
-        """The sorted ids and the descriptions of all audio that one model described."""
+    def vectors(self, model_key: str) -> tuple[Array, Array]:
+        """The sorted ids and the vectors of all audio that one model analysed."""
         cursor = self.db.cursor()
         cursor.row_factory = None
         ids, vectors = [], bytearray()
-        query = "SELECT audio, vector FROM descriptions WHERE model = ? ORDER BY audio"
+        query = "SELECT audio, vector FROM vectors WHERE model = ? ORDER BY audio"
         for audio, vector in cursor.execute(query, [model_key]):
             ids.append(audio)
             vectors += vector

@@ -1,109 +1,41 @@
-"""What every trained model is: a front end that needs no fitting, and what was fitted on top.
+"""What every method and every trained model is.
 
 Models are frozen records of arrays. They import scikit-learn only to train, so that analysing
 and searching start quickly.
 """
 
+import dataclasses
+import math
+import typing
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.audio.decode import RATE
-from sparsetone.audio.levels import BLOCK_SECONDS
-from sparsetone.audio.recording import Segment
+from sparsetone.errors import InputError, check_count, check_number
+from sparsetone.pipeline.analysis import Analysis
+from sparsetone.pipeline.features import FrontEnd, SegmentFeatures
+from sparsetone.pipeline.train_set import TrainSet
+from sparsetone.sparse.dictionary import AtomChoice, Atoms
+from sparsetone.sparse.profiles import Profiles
 from sparsetone.storage.records import identity
+from sparsetone.threads import single_blas_thread
 
-Features = dict[str, Array]
-Value = TypeVar("Value")
-
-
-@dataclass(frozen=True, eq=False)
-class FrontEnd(ABC):
-    """Turns one segment's samples into features. Its fields are all that the result depends on."""
-
-    sliding: ClassVar[bool] = False
-    """Whether a frame's features depend only on the audio near it, however long the segment."""
-
-    @abstractmethod
-    def __call__(self, samples: Array) -> Features: ...
-
-    def clips(self, segment: Segment) -> list["Clip"]:
-        """A segment's features: with its margins if they slide, and otherwise in short pieces."""
-        return [
-            Clip(
-                part.start_seconds,
-                part.seconds,
-                self(part.samples),
-                (part.core.start / RATE, (len(part.samples) - part.core.stop) / RATE),
-            )
-            for part in ([segment] if self.sliding else segment.pieces())
-        ]
-
-    @cached_property
-    def key(self) -> str:
-        """Equal for front ends that give equal features."""
-        return identity(self)
+_MAX_ATOMS = 4096
+_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-@dataclass
-class Clip:
-    """One segment of a track, as one front end gives it."""
+class Origin(NamedTuple):
+    """The file that a model came from: its name with no folder, and what it says of itself."""
 
-    start_seconds: float
-    seconds: float
-    features: Features
-    margins: tuple[float, float] = 0, 0  # The seconds of context in the features, at each end
-    _shared: dict[str, Any] = field(default_factory=dict, init=False)
-
-    @property
-    def n_blocks(self) -> int:
-        """The whole blocks in its features, margins included."""
-        return count_blocks(self.seconds + sum(self.margins))
-
-    @property
-    def core(self) -> Array:
-        """The numbers of the blocks that it stands for."""
-        return count_blocks(self.margins[0]) + np.arange(count_blocks(self.seconds))
-
-    def block_ends(self, blocks: Array) -> Array:
-        """When some of its blocks end, in seconds from the start of the track."""
-        ends: Array = self.start_seconds - self.margins[0] + BLOCK_SECONDS * (blocks + 1)
-        return ends
-
-    def once(self, key: str, compute: Callable[[], Value]) -> Value:
-        """Compute something for the first model that asks, and keep it for the others."""
-        if key not in self._shared:
-            self._shared[key] = compute()
-        value: Value = self._shared[key]
-        return value
-
-
-def count_blocks(seconds: float) -> int:
-    """The blocks in a span. A codec's few missing milliseconds do not cost the last one."""
-    return int(seconds / BLOCK_SECONDS + 0.2)
-
-
-@dataclass
-class Analysis:
-    """What the models found in a track, or why they found nothing."""
-
-    path: str | None = None
-    seconds: float | None = None
-    genre: str | None = None
-    genre_probabilities: dict[str, float] | None = None
-    valence: float | None = None
-    arousal: float | None = None
-    timeline: Array | None = None  # A row for each block: its end in seconds, valence, arousal
-    tags: dict[str, float] | None = None
-    description: Array | None = None  # What a similarity model compares
-    fingerprint: Array | None = None  # What copies of one recording share
-    note: str | None = None
-    error: str | None = None
+    name: str
+    key: str
+    format_version: int
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -112,16 +44,22 @@ class Model(ABC):
 
     task: ClassVar[str]
     timeline_delays: ClassVar[tuple[int, ...]] = ()  # In samples; a timeline averages these too.
-    front_end: FrontEnd
+
     info: dict[str, Any] = field(default_factory=dict)
+    origin: Origin | None = field(default=None, init=False)  # A changed copy has none.
+
+    if TYPE_CHECKING:  # A field of some models, and a property of others
+
+        @property
+        def front_end(self) -> FrontEnd: ...
 
     @abstractmethod
-    def listen(self, clip: Clip) -> Array:
-        """Reduce one segment to the little that :meth:`conclude` needs."""
+    def predict_segment(self, segment: SegmentFeatures) -> Array:
+        """Reduce one segment to the little that :meth:`aggregate` needs."""
 
     @abstractmethod
-    def conclude(self, heard: list[Array], analysis: Analysis) -> None:
-        """Fill in this task's part of a track's analysis."""
+    def aggregate(self, parts: list[Array]) -> Analysis:
+        """This task's part of a track's analysis."""
 
     @property
     def method(self) -> str:
@@ -129,5 +67,120 @@ class Model(ABC):
 
     @cached_property
     def key(self) -> str:
-        """Equal for models of equal content."""
-        return identity(self)
+        """Its identity: a hash of its values when it was made, which its file keeps for good."""
+        return self.origin.key if self.origin else identity(self, self.task)
+
+    # What reports ask for. A model gives those that it has.
+
+    def facts(self) -> dict[str, str]:
+        """What there is to say of it beyond ``info``."""
+        return {}
+
+    def atoms(self) -> list[Atoms]:
+        """Its dictionaries in order."""
+        return []
+
+    def top_atoms(self) -> dict[str, list[AtomChoice]]:
+        """For each of its outputs, the atoms that raise it most, the weightiest first."""
+        return {}
+
+    def class_profiles(self) -> Profiles | None:
+        """How much each class of the training tracks used each atom."""
+        return None
+
+    def codes(self, segment: SegmentFeatures) -> tuple[str, Array] | None:
+        """What it codes, and a segment's codes with a row for each moment."""
+        return None
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """The fields are the method's settings, and their defaults those of its paper."""
+
+    name: ClassVar[str]
+    model: ClassVar[type[Model]]
+    dictionary_settings: ClassVar[tuple[str, ...]] = ()  # Those that reused dictionaries fix
+
+    @abstractmethod
+    def front_end(self) -> FrontEnd:
+        """The features that these settings call for."""
+
+    @abstractmethod
+    def train(self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None) -> Model:
+        """Learn from ``train_set`` alone, but for the dictionaries that ``reuse`` may give."""
+
+    def can_reuse(self, model: Model) -> bool:
+        """Whether this method can take its dictionaries from a model."""
+        return False
+
+    def fit(
+        self, train_set: TrainSet, seed: int | np.random.Generator, reuse: Model | None = None
+    ) -> Model:
+        """Train a model, and record in it how that was done."""
+        with single_blas_thread():
+            model = self.train(train_set, np.random.default_rng(seed), reuse)
+        info = {
+            "method": self.name,
+            "settings": dataclasses.asdict(self),
+            "reused_dictionaries": reuse is not None,
+            "data": train_set.summary(),
+        }
+        if reuse and reuse.origin:
+            info["reused_model"] = reuse.origin.name
+        if reuse and "terms" in reuse.info:
+            info["terms"] = reuse.info["terms"]
+        return replace(model, info=info | model.info)
+
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls)]
+
+    @classmethod
+    def configure(cls, settings: Mapping[str, Any], reuse: Model | None = None) -> Self:
+        """Build the method from values, or from their text as typed on a command line.
+
+        If it can reuse a model, it takes the settings that its dictionaries were learned with.
+        """
+        for name in settings:
+            if name not in cls.setting_names():
+                known = ", ".join(cls.setting_names()) or "none"
+                raise InputError(f"{cls.name} has no setting {name!r}; its settings are: {known}")
+        hints = typing.get_type_hints(cls)
+        method = cls(**{name: _convert(name, hints[name], x) for name, x in settings.items()})
+        if reuse is None or not method.can_reuse(reuse):
+            return method
+        fixed = {name: reuse.info["settings"].get(name, 0.0) for name in cls.dictionary_settings}
+        for name, value in fixed.items():
+            if name in settings and getattr(method, name) != value:
+                raise InputError(
+                    f"{name} cannot be set when dictionaries are reused: "
+                    f"they were learned with {name}={value}"
+                )
+        return replace(method, **fixed)
+
+
+def _convert(name: str, kind: Any, value: Any) -> Any:
+    if type(None) in typing.get_args(kind):
+        if value is None or value == "auto":
+            return None
+        kind = typing.get_args(kind)[0]
+    if typing.get_origin(kind) is Literal:
+        if value not in typing.get_args(kind):
+            raise InputError(
+                f"{name} must be one of {', '.join(typing.get_args(kind))}, not {value!r}"
+            )
+        return value
+    if kind is bool:
+        if str(value).lower() not in _WORDS:
+            raise InputError(f"{name} must be true or false, not {value!r}")
+        return _WORDS[str(value).lower()]
+    if isinstance(value, str):
+        with suppress(ValueError):  # The check below words the error.
+            value = kind(value)
+    if name.endswith("alpha") and value == 0:
+        raise InputError(f"{name} must be above 0, or the codes would not be sparse")
+    if kind is not int:
+        return check_number(name, value)
+    return check_count(
+        name, value, _MAX_ATOMS if name.endswith(("components", "words")) else math.inf
+    )

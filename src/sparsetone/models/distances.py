@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsetone.arrays import Array, spans
 from sparsetone.errors import InputError, check_count
-from sparsetone.models.similarity_base import DistanceModel
+from sparsetone.models.similarity import DistanceModel
 from sparsetone.threads import Threads
 
 MAX_MATRIX_TRACKS = 15_000
@@ -23,27 +23,27 @@ def check_matrix_size(n_tracks: int) -> None:
 
 
 def full_matrix(
-    model: DistanceModel, described: Array, facet: str, n_jobs: int | None, *, clip: bool = True
+    model: DistanceModel, vectors: Array, facet: str, n_jobs: int | None, *, clip: bool = True
 ) -> Array:
     """Symmetric float32 distances with a zero diagonal."""
-    check_matrix_size(len(described))
-    matrix = np.empty((len(described), len(described)), np.float32)
-    for rows, columns, tile in _tiles(model, described, facet, n_jobs):
+    check_matrix_size(len(vectors))
+    matrix = np.empty((len(vectors), len(vectors)), np.float32)
+    for rows, columns, tile in _tiles(model, vectors, facet, n_jobs):
         matrix[rows, columns] = tile
     np.fill_diagonal(matrix, 0)
     return np.maximum(matrix, 0, out=matrix) if clip else matrix
 
 
 def nearest(
-    model: DistanceModel, described: Array, count: int, facet: str, n_jobs: int | None
+    model: DistanceModel, vectors: Array, count: int, facet: str, n_jobs: int | None
 ) -> tuple[Array, Array]:
     """The indices and distances of each track's nearest others. The matrix is never held."""
-    count = min(check_count("the number of neighbours", count), len(described) - 1)
-    if len(described) * count > MAX_MATRIX_TRACKS**2 // 3:
-        raise InputError(f"{count:,} neighbours for each of {len(described):,} tracks are too many")
-    indices = np.zeros((len(described), count), np.intp)
-    distances = np.full((len(described), count), np.inf, np.float32)
-    for rows, columns, tile in _tiles(model, described, facet, n_jobs) if count else ():
+    count = min(check_count("the number of neighbours", count), len(vectors) - 1)
+    if len(vectors) * count > MAX_MATRIX_TRACKS**2 // 3:
+        raise InputError(f"{count:,} neighbours for each of {len(vectors):,} tracks are too many")
+    indices = np.zeros((len(vectors), count), np.intp)
+    distances = np.full((len(vectors), count), np.inf, np.float32)
+    for rows, columns, tile in _tiles(model, vectors, facet, n_jobs) if count else ():
         if rows == columns:
             np.fill_diagonal(tile, np.inf)
         # Soon few rows have anything to gain from a tile, and only those are sorted.
@@ -58,13 +58,13 @@ def nearest(
 
 
 def _tiles(
-    model: DistanceModel, described: Array, facet: str, n_jobs: int | None
+    model: DistanceModel, vectors: Array, facet: str, n_jobs: int | None
 ) -> Iterator[tuple[slice, slice, Array]]:
     """Yield every tile of the matrix. Only one triangle is computed; the other is its mirror."""
-    compare, cuts = model.comparer(described, facet), spans(len(described), _TILE)
+    compare, cuts = model.comparer(vectors, facet), spans(len(vectors), _TILE)
 
     def compute(corner: tuple[slice, slice]) -> tuple[slice, slice, Array]:
-        return *corner, compare(described[corner[0]], corner[1])
+        return *corner, compare(vectors[corner[0]], corner[1])
 
     corners = ((rows, columns) for i, rows in enumerate(cuts) for columns in cuts[i:])
     with Threads(n_jobs) as threads:

@@ -3,34 +3,43 @@
 import os
 from collections.abc import Iterable
 from importlib.resources import files
+from typing import Any
 
 from sparsetone import __version__
 from sparsetone.arrays import Array
 from sparsetone.errors import InputError
-from sparsetone.models.base import Model
-from sparsetone.models.registry import METHODS, find_method
+from sparsetone.models.base import Model, Origin
+from sparsetone.models.migrations import MIGRATIONS
+from sparsetone.models.registry import find_method
 from sparsetone.storage import model_file
 from sparsetone.storage.atomic import replacing
 from sparsetone.storage.records import pack, unpack
+from sparsetone.tasks import TASKS, Task
 
-TASKS = tuple(METHODS)
 PathLike = str | os.PathLike[str]
 
 
 def model_to_bytes(model: Model) -> bytes:
     arrays: dict[str, Array] = {}
-    header = {"task": model.task, "method": model.method, "written_by": __version__}
-    return model_file.to_bytes({**header, "model": pack(model, arrays)}, arrays)
+    header = {"task": model.task, "method": model.method, "key": model.key}
+    return model_file.to_bytes(
+        header | {"written_by": __version__, "model": pack(model, arrays)}, arrays
+    )
 
 
 def model_from_bytes(content: bytes, name: str) -> Model:
-    header, arrays = model_file.from_bytes(content, name)
+    """Today's kind of model, from a file of any format up to today's."""
+    version, header, arrays = model_file.from_bytes(content, name)
     try:
-        return unpack(find_method(header["task"], header["method"]).model, header["model"], arrays)
+        for step in range(version, model_file.FORMAT_VERSION):
+            MIGRATIONS[step](header, arrays)
+        model = unpack(find_method(header["task"], header["method"]).model, header["model"], arrays)
+        object.__setattr__(model, "origin", Origin(os.path.basename(name), header["key"], version))
     except (AttributeError, InputError, KeyError, TypeError) as error:
         raise InputError(
             f"{name} holds a kind of model that this Sparsetone does not know"
         ) from error
+    return model
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -50,29 +59,29 @@ def read_model(path: PathLike) -> Model:
     return model_from_bytes(content, os.fspath(path))
 
 
-def by_task(models: Iterable[Model]) -> dict[str, Model]:
-    """Models by their task, of which each may have only one."""
-    found: dict[str, Model] = {}
-    for model in models:
-        if found.setdefault(model.task, model) is not model:
-            raise InputError(f"two {model.task} models were given; use one for each task")
-    return found
-
-
 def starter(task: str) -> Model:
     """The model that ships in the package for a task."""
     return read_model(f"starter:{task}")
 
 
-def reused_model(name: PathLike | None, task: str) -> Model | None:
-    """The model whose dictionaries a user asks to reuse: a file, or ``starter``."""
-    if name is None:
-        return None
-    return starter(task) if name == "starter" else read_model(name)
+def as_model(given: Any, task: str | None = None) -> Model:
+    """The model that a user means: a file, a fitted estimator or, for a task, ``starter``."""
+    if isinstance(given, str | os.PathLike):
+        if task and given == "starter":
+            return starter(task if task in TASKS else Task.genre)
+        return read_model(given)
+    model = getattr(given, "model_", given)
+    if not isinstance(model, Model):
+        raise InputError(f"a model is a file or a fitted estimator, not {given!r}")
+    return model
 
 
-def reused_name(name: object, task: str) -> str | None:
-    """What a new model records of the one that it reuses: never a folder."""
-    if not isinstance(name, str | os.PathLike):
-        return None
-    return f"starter:{task}" if name == "starter" else os.path.basename(name)
+def by_task(models: Iterable[Model]) -> dict[str, Model]:
+    """Models by their task, of which each may have only one."""
+    found: dict[str, Model] = {}
+    for model in models:
+        if model.task not in TASKS:
+            raise InputError("an embedder has no answers to give; use it with --reuse")
+        if found.setdefault(model.task, model) is not model:
+            raise InputError(f"two {model.task} models were given; use one for each task")
+    return found

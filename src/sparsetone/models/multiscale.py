@@ -1,119 +1,80 @@
-"""The steps that all three multiscale methods take before their own read-out."""
+"""What the default methods share: an embedder, on which each puts a head of its own."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.embedding.augmentation import degraded_copy
-from sparsetone.embedding.embedder import MultiscaleCoder, track_description
-from sparsetone.embedding.learning import learn_coder
+from sparsetone.embedding.embedder import Embedder, mean_embedding
+from sparsetone.embedding.learning import learn_embedder
 from sparsetone.embedding.spectrograms import Spectrograms
-from sparsetone.embedding.subspace import Subspace, reduce
-from sparsetone.errors import InputError
-from sparsetone.models.base import Clip, FrontEnd, Model
-from sparsetone.models.method import Method, Training
+from sparsetone.models.base import Method, Model
+from sparsetone.pipeline.analysis import Analysis
+from sparsetone.pipeline.features import SegmentFeatures
+from sparsetone.pipeline.train_set import TrainSet
+from sparsetone.sparse.dictionary import Atoms
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class MultiscaleModel(Model):
-    """A model that reads multiscale descriptions. Models with equal coders share the work."""
+class EmbeddingModel(Model):
+    """An embedder. With no head, its answer is the embedding itself."""
 
-    front_end: Spectrograms
-    coder: MultiscaleCoder
+    task: ClassVar[str] = "embedding"
+    embedder: Embedder
 
+    @property
+    def front_end(self) -> Spectrograms:
+        return self.embedder.front_end
 
-@dataclass(frozen=True)
-class Rows:
-    """Training rows: coordinates in a subspace, their labels, and the track of each."""
+    def predict_segment(self, segment: SegmentFeatures) -> Array:
+        return self.embedder.embed_segment(segment)
 
-    front_end: Spectrograms
-    coder: MultiscaleCoder
-    subspace: Subspace
-    coordinates: Array
-    labels: Array
-    tracks: Array
-    original: Array  # False for the rows of a degraded copy
+    def aggregate(self, parts: list[Array]) -> Analysis:
+        return Analysis(embedding=mean_embedding(parts))
 
+    def atoms(self) -> list[Atoms]:
+        return self.embedder.atoms()
 
-Describer = Callable[[MultiscaleCoder, Spectrograms, int, list[Clip]], tuple[Array, Array]]
-"""Gives a track's training rows: descriptions, and any labels that differ from row to row."""
-
-
-def one_row(
-    coder: MultiscaleCoder, front_end: Spectrograms, _: int, clips: list[Clip]
-) -> tuple[Array, Array]:
-    """The :data:`Describer` for labels that hold for a whole track."""
-    described = track_description([coder.describe(clip, front_end) for clip in clips])
-    return described[None], np.empty((1, 0))
+    def codes(self, segment: SegmentFeatures) -> tuple[str, Array]:
+        coder = next(
+            v for v in self.embedder.views if v.n_positions == 1 and v.view.source == "mel"
+        )
+        return f"the {coder.view.name} view", coder.codes(segment, self.front_end)[0][:, 0]
 
 
 @dataclass(frozen=True)
-class MultiscaleMethod(Method):
-    """``degraded`` is the share of tracks that are also learned from in a worse copy."""
+class EmbeddingMethod(Method):
+    """Learns an embedder, without labels."""
 
     name = "multiscale"
+    model: ClassVar[type[Model]] = EmbeddingModel
     dictionary_settings = ("alpha", "max_iter")
 
     alpha: float = 0.15
     max_iter: int = 50
-    degraded: float = 0.33
 
-    def front_end(self) -> FrontEnd:
+    def front_end(self) -> Spectrograms:
         return Spectrograms.design()
 
     def can_reuse(self, model: Model) -> bool:
-        return isinstance(model, MultiscaleModel)
+        return isinstance(model, EmbeddingModel)
 
-    def learn_coder(self, data: Training, front_end: Spectrograms) -> MultiscaleCoder:
-        if isinstance(data.reuse, MultiscaleModel):
-            return data.reuse.coder
-        return learn_coder(data, front_end, self.alpha, self.max_iter)
+    def embedder(
+        self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
+    ) -> Embedder:
+        if isinstance(reuse, EmbeddingModel):
+            return reuse.embedder
+        return learn_embedder(train_set, self.front_end(), self.alpha, self.max_iter, rng)
 
-    def rows(
-        self, data: Training, describe: Describer = one_row, classes: Array | None = None
-    ) -> Rows:
-        """Learn the coder, and describe every track in one pass."""
-        front_end = data.front_end
-        assert isinstance(front_end, Spectrograms)
-        coder, seed = self.learn_coder(data, front_end), int(data.rng.integers(2**31))
-        order, turns = _take_turns(len(data.corpus), classes, data.rng)
-        copied = np.floor((turns + 1) * self.degraded) > np.floor(turns * self.degraded)
-
-        def describe_versions(index: int, clips: list[Clip]) -> list[tuple[Array, Array]]:
-            versions = [clips]
-            if copied[index]:
-                rng = np.random.default_rng([seed, index])
-                versions.append(degraded_copy(clips, front_end, rng))
-            return [describe(coder, front_end, index, version) for version in versions]
-
-        labels, tracks, original = [], [], []
-
-        def descriptions() -> Iterator[Array]:
-            stream = data.corpus.stream(front_end, describe_versions, "Coding", order)
-            for index, versions in zip(order, stream, strict=True):
-                for number, (described, own) in enumerate(versions):
-                    labels.append(own)
-                    tracks.extend([index] * len(own))
-                    original.extend([number == 0] * len(own))
-                    yield described
-            if not tracks:
-                raise InputError("no label's time lies within its track")
-
-        subspace, coordinates = reduce(descriptions(), coder)
-        columns = np.concatenate(labels), np.array(tracks), np.array(original)
-        return Rows(front_end, coder, subspace, coordinates, *columns)
+    def train(
+        self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
+    ) -> EmbeddingModel:
+        return EmbeddingModel(embedder=self.embedder(train_set, rng, reuse))
 
 
-def _take_turns(count: int, classes: Array | None, rng: np.random.Generator) -> tuple[Array, Array]:
-    """A random order in which the classes take turns, and each track's turn within its class.
+@dataclass(frozen=True)
+class HeadMethod(EmbeddingMethod):
+    """``degraded`` is the share of tracks that a head also learns from in an augmented copy."""
 
-    The first rows then span all classes, and every class gets its share of degraded copies.
-    """
-    order, turns = rng.permutation(count), np.empty(count, int)
-    classes = np.zeros(count) if classes is None else classes
-    for label in np.unique(classes):
-        members = order[classes[order] == label]
-        turns[members] = np.arange(len(members))
-    return order[np.argsort(turns[order], kind="stable")], turns
+    degraded: float = 0.33

@@ -1,29 +1,67 @@
-"""Similarity from multiscale descriptions: how two tracks sound and, given tags, what they suggest.
+"""Similarity: what all its models share, and the default head, which compares sound and tags.
 
-A track's stored description is its sound as a unit vector, its hub factor, and its predicted tags.
+Its vector for a track is the sound as a unit vector, a hub factor, and the predicted tags.
 """
 
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from sparsetone.arrays import Array, unit_rows
-from sparsetone.datasets.tags import ALL, Tags, columns_of
-from sparsetone.embedding.embedder import track_description
+from sparsetone.datasets.tags import ALL, Tags, columns_of, facets_of
+from sparsetone.embedding.embedder import mean_embedding
+from sparsetone.embedding.embeddings import Embeddings, embed
+from sparsetone.errors import InputError
 from sparsetone.learn.linear import Linear
 from sparsetone.learn.ridge import fit_ridge
-from sparsetone.models.base import Analysis, Clip
-from sparsetone.models.method import Training
-from sparsetone.models.multiscale import MultiscaleMethod, MultiscaleModel, Rows
-from sparsetone.models.similarity_base import Comparer, DistanceModel
-from sparsetone.threads import single_blas_thread
+from sparsetone.models.base import Model
+from sparsetone.models.multiscale import EmbeddingModel, HeadMethod
+from sparsetone.pipeline.analysis import Analysis
+from sparsetone.pipeline.train_set import TrainSet
+from sparsetone.tasks import Task
+from sparsetone.text import normalize_name
 
 _DIMENSIONS = 128
 _WHITENING = 0.12
 _LANDMARKS = 2048
 _NEIGHBOURS = 15
 _SOUND_SHARE = 0.35  # Of the overall distance, in a model with tags
+
+Comparer = Callable[[Array, slice], Array]
+"""Given some vectors and a span of a collection, returns the distances between the two."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DistanceModel(Model):
+    """A model whose distance estimates one minus the similarity of two tracks' tags."""
+
+    task: ClassVar[str] = Task.similarity
+    tag_names: tuple[str, ...]
+
+    @property
+    def facets(self) -> tuple[str, ...]:
+        return facets_of(self.tag_names)
+
+    def check_facet(self, facet: str | None) -> str:
+        """The facet that a user's word means."""
+        name = normalize_name(facet or ALL)
+        if name not in self.facets:
+            raise InputError(f"the model has no facet {facet!r}; it has: {', '.join(self.facets)}")
+        return name
+
+    @abstractmethod
+    def comparer(self, collection: Array, facet: str) -> Comparer:
+        """Prepare to compare with a collection's vectors.
+
+        The distances are symmetric, and not yet clipped at zero, so that they rank without ties.
+        """
+
+    def facts(self) -> dict[str, str]:
+        return {"facets": ", ".join(self.facets), "tags": str(len(self.tag_names))}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,36 +98,30 @@ class Landmarks:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class MultiscaleSimilarity(MultiscaleModel, DistanceModel):
+class MultiscaleSimilarity(DistanceModel, EmbeddingModel):
     sound: Linear
     landmarks: Landmarks
     tagger: Linear
     tag_means: Array
     scales: Array  # For each facet: what brings distances nearest to one minus tag similarity
 
-    def listen(self, clip: Clip) -> Array:
-        return self.coder.describe(clip, self.front_end)
-
-    def conclude(self, heard: list[Array], analysis: Analysis) -> None:
-        described = track_description(heard)[None]
-        sound, tags = (
-            self.sound(described).astype(np.float32),
-            np.clip(self.tagger(described)[0], 0, 1),
+    def aggregate(self, parts: list[Array]) -> Analysis:
+        embedding = mean_embedding(parts)[None]
+        [sound] = self.landmarks.place(self.sound(embedding).astype(np.float32))
+        [tags] = np.clip(self.tagger(embedding), 0, 1)
+        return Analysis(
+            similarity_vector=np.concatenate([sound, tags], dtype=np.float32),
+            tags=dict(zip(self.tag_names, tags.tolist(), strict=True)) or None,
         )
-        analysis.description = np.concatenate(
-            [self.landmarks.place(sound)[0], tags], dtype=np.float32
-        )
-        if self.tag_names:
-            analysis.tags = dict(zip(self.tag_names, tags.tolist(), strict=True))
 
     def comparer(self, collection: Array, facet: str) -> Comparer:
         width, columns = self.landmarks.sounds.shape[1], columns_of(self.tag_names, facet)
         scale = float(self.scales[self.facets.index(facet)])
         sound_share = 0.0 if facet != ALL else _SOUND_SHARE if self.tag_names else 1.0
 
-        def directions(described: Array) -> Array:
+        def directions(vectors: Array) -> Array:
             # Half the mean is taken off, since what every track has tells little.
-            return unit_rows(described[:, width + 1 :][:, columns] - self.tag_means[columns] / 2)
+            return unit_rows(vectors[:, width + 1 :][:, columns] - self.tag_means[columns] / 2)
 
         sounds, factors = np.ascontiguousarray(collection[:, :width]), collection[:, width].copy()
         tags = directions(collection)
@@ -109,7 +141,7 @@ class MultiscaleSimilarity(MultiscaleModel, DistanceModel):
 
 
 @dataclass(frozen=True)
-class Multiscale(MultiscaleMethod):
+class Multiscale(HeadMethod):
     """``pull`` is how far each track is drawn toward the training tracks nearest to it."""
 
     model = MultiscaleSimilarity
@@ -117,15 +149,18 @@ class Multiscale(MultiscaleMethod):
     pull: float = 0.7
     use_tags: bool = True
 
-    def train(self, data: Training) -> MultiscaleSimilarity:
-        rows, tags = self.rows(data), Tags.of(data.examples if self.use_tags else [])
+    def train(
+        self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
+    ) -> MultiscaleSimilarity:
+        embedder = self.embedder(train_set, rng, reuse)
+        rows = embed(embedder, train_set, rng, augmented_share=self.degraded)
+        tags = Tags.of(train_set.examples if self.use_tags else [])
         scales = rows.subspace.variances[:_DIMENSIONS] ** -_WHITENING
         some = np.flatnonzero(rows.original)[:_LANDMARKS]
         sounds = unit_rows(rows.coordinates[some, : len(scales)] * scales.astype(np.float32))
-        tagger, held_out = _fit_tagger(rows, tags, data)
+        tagger, held_out = _fit_tagger(rows, tags, train_set, rng)
         model = MultiscaleSimilarity(
-            front_end=rows.front_end,
-            coder=rows.coder,
+            embedder=embedder,
             tag_names=tags.names,
             sound=rows.subspace.lift(Linear(np.diag(scales), np.zeros(len(scales)))),
             landmarks=Landmarks(sounds.astype(np.float16), self.pull),
@@ -133,16 +168,17 @@ class Multiscale(MultiscaleMethod):
             tag_means=(tags.weights.sum(axis=0) / tags.known.sum(axis=0)).astype(np.float32),
             scales=np.full(len(tags.facets), 1.0 if tags.names else 0.5),
         )
-        with single_blas_thread():
-            described = np.hstack(
-                [model.landmarks.place(sounds), np.clip(held_out[some], 0, 1)], dtype=np.float32
-            )
-            for place, facet in enumerate(tags.facets if tags.names else ()):
-                model.scales[place] = _fit_scale(model, described, tags, rows.tracks[some], facet)
+        vectors = np.hstack(
+            [model.landmarks.place(sounds), np.clip(held_out[some], 0, 1)], dtype=np.float32
+        )
+        for place, facet in enumerate(tags.facets if tags.names else ()):
+            model.scales[place] = _fit_scale(model, vectors, tags, rows.tracks[some], facet)
         return model
 
 
-def _fit_tagger(rows: Rows, tags: Tags, data: Training) -> tuple[Linear, Array]:
+def _fit_tagger(
+    rows: Embeddings, tags: Tags, train_set: TrainSet, rng: np.random.Generator
+) -> tuple[Linear, Array]:
     """Regress each tag on the tracks that were rated for it. Also return held-out predictions."""
     tagger = Linear(
         np.zeros((rows.coordinates.shape[1], len(tags.names))), np.zeros(len(tags.names))
@@ -152,30 +188,20 @@ def _fit_tagger(rows: Rows, tags: Tags, data: Training) -> tuple[Linear, Array]:
     for pattern in dict.fromkeys(patterns):
         columns = np.flatnonzero([own == pattern for own in patterns])
         rated = tags.known[rows.tracks, columns[0]]
-        tracks, coordinates = (
-            rows.tracks[rated],
-            rows.coordinates[slice(None) if rated.all() else rated],
-        )
-        fit = fit_ridge(
-            coordinates,
-            tags.weights[np.ix_(tracks, columns)],
-            data.groups[tracks],
-            data.rng,
-            data.n_jobs,
-        )
-        tagger.weights[:, columns], tagger.intercept[columns] = (
-            fit.linear.weights,
-            fit.linear.intercept,
-        )
+        tracks, X = rows.tracks[rated], rows.coordinates[slice(None) if rated.all() else rated]
+        Y = tags.weights[np.ix_(tracks, columns)]
+        fit = fit_ridge(X, Y, train_set.groups[tracks], rng, train_set.n_jobs)
+        tagger.weights[:, columns] = fit.linear.weights
+        tagger.intercept[columns] = fit.linear.intercept
         held_out[np.ix_(rated, columns)] = fit.held_out
     return tagger, held_out
 
 
 def _fit_scale(
-    model: MultiscaleSimilarity, described: Array, tags: Tags, tracks: Array, facet: str
+    model: MultiscaleSimilarity, vectors: Array, tags: Tags, tracks: Array, facet: str
 ) -> float:
     rated = tags.known[tracks][:, columns_of(tags.names, facet)].all(axis=1)
-    units, own = tags.unit(facet)[tracks[rated]], described[rated]
+    units, own = tags.unit(facet)[tracks[rated]], vectors[rated]
     distances = model.comparer(own, facet)(own, slice(None))
     wanted, found = float(np.sum(distances * (1 - units @ units.T))), float(np.sum(distances**2))
     return float(np.clip(wanted / found, 0.25, 4)) if found else 1.0

@@ -8,21 +8,28 @@ import numpy as np
 from sparsetone.arrays import Array, row_norms, spans
 from sparsetone.audio.decode import RATE
 from sparsetone.audio.onsets import HIGHEST_BPM, LOWEST_BPM, interval_counts, onset_times
-from sparsetone.audio.spectra import differences
 from sparsetone.datasets.tags import Tags
 from sparsetone.errors import InputError
 from sparsetone.learn.linear import Linear, Scaler
-from sparsetone.models.base import Analysis, Clip, Features, FrontEnd
-from sparsetone.models.method import Method, Training
-from sparsetone.models.similarity_base import Comparer, DistanceModel
-from sparsetone.papers.cepstrum import Cepstrum
-from sparsetone.sparse.dictionary import Dictionary
+from sparsetone.learn.seeds import draw_seed
+from sparsetone.models.base import Method, Model
+from sparsetone.models.similarity import Comparer, DistanceModel
+from sparsetone.papers.mfcc import Cepstrum
+from sparsetone.pipeline.analysis import Analysis
+from sparsetone.pipeline.features import Features, FrontEnd, SegmentFeatures
+from sparsetone.pipeline.train_set import TrainSet
+from sparsetone.sparse.dictionary import Atoms, Dictionary
 from sparsetone.threads import count_physical_cores
 
 _TEMPO_BINS = HIGHEST_BPM - LOWEST_BPM + 1
 _CODEBOOK_FRAMES = 50_000
 _MAX_TRACKS = 2000
 _PAIRS_AT_ONCE = 8192
+_MEASURES = [
+    f"{histogram} {measure}"
+    for histogram in ("words", "onsets")
+    for measure in ("harmonic", "Euclidean", "Manhattan", "intersection", "cosine")
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +39,8 @@ class FramesAndOnsets(FrontEnd):
     cepstrum: Cepstrum
 
     def __call__(self, samples: Array) -> Features:
-        frames = self.cepstrum(samples)
-        first = differences(frames)
         return {
-            "frames": np.hstack([frames, first, differences(first)]).astype(np.float16),
+            "frames": np.hstack(self.cepstrum(samples)).astype(np.float16),
             "intervals": interval_counts(onset_times(samples, rate=RATE)).astype(np.float32),
         }
 
@@ -47,12 +52,12 @@ class Codebook:
     scaler: Scaler
     words: Array
 
-    def count(self, clip: Clip) -> Array:
+    def count(self, segment: SegmentFeatures) -> Array:
         """How often each word is the nearest, followed by the interval counts."""
-        closeness = self.scaler(clip.features["frames"].astype(np.float32)) @ self.words.T
+        closeness = self.scaler(segment["frames"]) @ self.words.T
         closeness -= 0.5 * row_norms(self.words) ** 2
         counts = np.bincount(closeness.argmax(axis=1), minlength=len(self.words))
-        return np.concatenate([counts, clip.features["intervals"]])
+        return np.concatenate([counts, segment["intervals"]])
 
 
 def _histograms(counts: list[Array]) -> Array:
@@ -62,7 +67,7 @@ def _histograms(counts: list[Array]) -> Array:
 
 
 def measurer(collection: Array) -> Callable[[Array, slice], Array]:
-    """A function from descriptions and a span of the collection to each pair's ten measures."""
+    """A function from histograms and a span of the collection to each pair's ten measures."""
     from sparsetone.sparse.kernels.histograms import N_MEASURES, Histograms
 
     parts = [slice(None, -_TEMPO_BINS), slice(-_TEMPO_BINS, None)]
@@ -79,22 +84,34 @@ def measurer(collection: Array) -> Callable[[Array, slice], Array]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PairModel(DistanceModel):
-    """``readout`` gives a similarity for each facet, from the measures or from their codes."""
+    """``head`` gives a similarity for each facet, from the measures or from their codes."""
 
     front_end: FramesAndOnsets
     codebook: Codebook
     dictionary: Dictionary | None
-    readout: Linear
+    head: Linear
 
-    def listen(self, clip: Clip) -> Array:
-        return self.codebook.count(clip)
+    def predict_segment(self, segment: SegmentFeatures) -> Array:
+        return self.codebook.count(segment)
 
-    def conclude(self, heard: list[Array], analysis: Analysis) -> None:
-        analysis.description = _histograms(heard)
+    def aggregate(self, parts: list[Array]) -> Analysis:
+        return Analysis(similarity_vector=_histograms(parts))
+
+    def atoms(self) -> list[Atoms]:
+        if self.dictionary is None:
+            return []
+        about = "Typical patterns of the ten measures between two tracks."
+        axes, steps = (
+            {"value of the measure": np.array(_MEASURES)},
+            ("round", "squared error of similarity"),
+        )
+        return [
+            Atoms("measures", about, self.dictionary.atoms, axes, self.dictionary.history, steps)
+        ]
 
     def comparer(self, collection: Array, facet: str) -> Comparer:
         measure, column = measurer(collection), self.facets.index(facet)
-        weights, intercept = self.readout.weights[:, column].copy(), self.readout.intercept[column]
+        weights, intercept = self.head.weights[:, column].copy(), self.head.intercept[column]
 
         def compare(queries: Array, span: slice) -> Array:
             measures = measure(queries, span)
@@ -118,47 +135,47 @@ class LeastSquares(Method):
     n_words: int = 1000
     max_pairs: int = 40_000
 
-    def front_end(self) -> FrontEnd:
+    def front_end(self) -> FramesAndOnsets:
         return FramesAndOnsets(Cepstrum.design(512, 40, 13))
 
-    def train(self, data: Training) -> PairModel:
-        assert isinstance(data.front_end, FramesAndOnsets)
-        tags = Tags.of(data.examples)
+    def train(
+        self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
+    ) -> PairModel:
+        front_end = self.front_end()
+        tags = Tags.of(train_set.examples)
         tagged = np.flatnonzero(tags.known.any(axis=1))
         if len(tagged) < 2:
             raise InputError(f"{self.name} needs tags or genres for two or more tracks")
-        chosen = np.sort(data.rng.permutation(tagged)[:_MAX_TRACKS])
-        codebook = self._learn_codebook(data)
+        chosen = np.sort(rng.permutation(tagged)[:_MAX_TRACKS])
+        codebook = self._learn_codebook(train_set, rng)
 
-        def describe(_: int, clips: list[Clip]) -> Array:
-            return _histograms([codebook.count(clip) for clip in clips])
+        def histograms(_: int, segments: list[SegmentFeatures]) -> Array:
+            return _histograms([codebook.count(segment) for segment in segments])
 
-        described = np.array(
-            list(data.corpus.stream(data.front_end, describe, "Describing", chosen))
-        )
+        vectors = np.array(list(train_set.map(front_end, histograms, "Counting", chosen)))
         left, right = np.triu_indices(len(chosen), 1)
-        some = np.sort(data.rng.permutation(len(left))[: self.max_pairs])
+        some = np.sort(rng.permutation(len(left))[: self.max_pairs])
         left, right = left[some], right[some]
-        measures = measurer(described)(described, slice(0, len(chosen)))[left, right]
+        measures = measurer(vectors)(vectors, slice(0, len(chosen)))[left, right]
         units = [tags.unit(facet)[chosen] for facet in tags.facets]
         targets = np.column_stack([(unit @ unit.T)[left, right] for unit in units])
-        dictionary, readout = self._fit(measures, targets.astype(np.float64), data)
+        dictionary, head = self._fit(measures, targets.astype(np.float64), rng, train_set.n_jobs)
         return PairModel(
-            front_end=data.front_end,
+            front_end=front_end,
             tag_names=tags.names,
             codebook=codebook,
             dictionary=dictionary,
-            readout=readout,
+            head=head,
         )
 
-    def _learn_codebook(self, data: Training) -> Codebook:
+    def _learn_codebook(self, train_set: TrainSet, rng: np.random.Generator) -> Codebook:
         from sklearn.cluster import KMeans
         from threadpoolctl import threadpool_limits
 
-        frames, _ = data.corpus.sample(
-            data.front_end, lambda clip: clip.features["frames"], _CODEBOOK_FRAMES, data.rng
+        frames, _ = train_set.sample_rows(
+            self.front_end(), lambda segment: segment["frames"], _CODEBOOK_FRAMES, rng
         )
-        scaler, seed = Scaler.fit(frames), int(data.rng.integers(2**31))
+        scaler, seed = Scaler.fit(frames), draw_seed(rng)
         count = min(self.n_words, len(np.unique(frames, axis=0)))
         count_physical_cores()
         with threadpool_limits(1, "openmp"):  # Its threads would add up their sums in any order.
@@ -166,7 +183,7 @@ class LeastSquares(Method):
             return Codebook(scaler, means.fit(scaler(frames)).cluster_centers_)
 
     def _fit(
-        self, measures: Array, targets: Array, data: Training
+        self, measures: Array, targets: Array, rng: np.random.Generator, n_jobs: int | None
     ) -> tuple[Dictionary | None, Linear]:
         centre = measures.mean(axis=0)
         # Manhattan distance and intersection nearly sum to one; the cut-off drops their rounding.
@@ -186,7 +203,7 @@ class Coupled(LeastSquares):
     refit: bool = True
 
     def _fit(
-        self, measures: Array, targets: Array, data: Training
+        self, measures: Array, targets: Array, rng: np.random.Generator, n_jobs: int | None
     ) -> tuple[Dictionary | None, Linear]:
         from sparsetone.sparse.coupled import CoupledDictionary
 
@@ -195,9 +212,12 @@ class Coupled(LeastSquares):
             self.alpha,
             max_iter=self.max_iter,
             refit=self.refit,
-            random_state=data.rng,
-            n_jobs=data.n_jobs,
+            random_state=rng,
+            n_jobs=n_jobs,
         ).fit(measures, targets)
         return Dictionary.of(estimator), Linear(
             estimator.target_components_, np.zeros(targets.shape[1])
         )
+
+
+METHODS = Coupled, LeastSquares

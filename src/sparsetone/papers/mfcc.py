@@ -5,14 +5,40 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsetone.arrays import Array, row_norms
-from sparsetone.audio.spectra import differences
+from sparsetone.audio.decode import RATE
+from sparsetone.audio.spectra import band_powers, differences, mel_bank, mfcc
+from sparsetone.learn.calibration import fit_temperature, softmax
 from sparsetone.learn.linear import Linear, Scaler
 from sparsetone.learn.splits import assign_folds
-from sparsetone.models.base import Clip, Features, FrontEnd
-from sparsetone.models.genre_base import GenreModel, calibrate, number_classes, softmax
-from sparsetone.models.method import Method, Training
-from sparsetone.papers.cepstrum import Cepstrum
+from sparsetone.models.base import Method, Model
+from sparsetone.models.genre import GenreModel, number_classes
+from sparsetone.pipeline.analysis import Analysis
+from sparsetone.pipeline.features import Features, FrontEnd, SegmentFeatures
+from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.threads import thread_map
+
+
+@dataclass(frozen=True, eq=False)
+class Cepstrum:
+    """MFCCs of half-overlapping frames at 22,050 Hz, through a stored mel filter bank."""
+
+    window_length: int
+    count: int
+    bank: Array
+
+    @classmethod
+    def design(cls, window_length: int, n_bands: int, count: int) -> "Cepstrum":
+        bank = mel_bank(
+            rate=RATE, fft_length=window_length, n_bands=n_bands, low_hz=0, high_hz=RATE / 2
+        )
+        return cls(window_length, count, bank)
+
+    def __call__(self, samples: Array) -> tuple[Array, Array, Array]:
+        """The coefficients, (n_frames, count), and their first and second differences."""
+        length = self.window_length
+        powers = band_powers(samples, self.bank, window_length=length, hop_length=length // 2)
+        frames = mfcc(powers, self.count)
+        return frames, (first := differences(frames)), differences(first)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +48,18 @@ class CepstralStatistics(FrontEnd):
     cepstrum: Cepstrum
 
     def __call__(self, samples: Array) -> Features:
-        frames = self.cepstrum(samples)
-        first = differences(frames)
-        deviations = [part.std(axis=0) for part in (frames, first, differences(first))]
-        return {"statistics": np.concatenate([frames.mean(axis=0), *deviations])[None]}
+        parts = self.cepstrum(samples)
+        deviations = [part.std(axis=0) for part in parts]
+        return {"statistics": np.concatenate([parts[0].mean(axis=0), *deviations])}
 
 
-def _weighted(clip: Clip) -> Array:
+def _weighted(segment: SegmentFeatures) -> Array:
     """A segment's statistics, followed by its length."""
-    return np.append(clip.features["statistics"], np.float32(clip.seconds))[None]
+    return np.append(segment["statistics"], np.float32(segment.seconds))
 
 
-def _mean_statistics(rows: Array) -> Array:
+def _mean_statistics(parts: list[Array]) -> Array:
+    rows = np.array(parts)
     return np.average(rows[:, :-1], axis=0, weights=rows[:, -1])
 
 
@@ -69,14 +95,14 @@ class MfccModel(GenreModel):
     front_end: CepstralStatistics
     scaler: Scaler
     machine: KernelMachine
-    sharpness: float
+    temperature: float
 
-    def listen(self, clip: Clip) -> Array:
-        return _weighted(clip)
+    def predict_segment(self, segment: SegmentFeatures) -> Array:
+        return _weighted(segment)
 
-    def probabilities(self, heard: Array) -> Array:
-        scores = self.machine(self.scaler(_mean_statistics(heard)[None]))
-        return softmax(self.sharpness * scores[0])
+    def aggregate(self, parts: list[Array]) -> Analysis:
+        [scores] = self.machine(self.scaler(_mean_statistics(parts)[None]))
+        return self.ranked(softmax(scores / self.temperature))
 
 
 @dataclass(frozen=True)
@@ -87,33 +113,35 @@ class Mfcc(Method):
     n_mfcc: int = 20
     C: float = 10.0
 
-    def front_end(self) -> FrontEnd:
+    def front_end(self) -> CepstralStatistics:
         return CepstralStatistics(Cepstrum.design(1024, 128, self.n_mfcc))
 
-    def train(self, data: Training) -> MfccModel:
-        assert isinstance(data.front_end, CepstralStatistics)
-        classes, labels = number_classes(data.examples)
+    def train(
+        self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
+    ) -> MfccModel:
+        front_end = self.front_end()
+        classes, labels = number_classes(train_set.examples)
 
-        def statistics(_: int, clips: list[Clip]) -> Array:
-            return _mean_statistics(np.concatenate(list(map(_weighted, clips))))
+        def statistics(_: int, segments: list[SegmentFeatures]) -> Array:
+            return _mean_statistics(list(map(_weighted, segments)))
 
-        rows = np.array(list(data.corpus.stream(data.front_end, statistics, "Describing")))
+        rows = np.array(list(train_set.map(front_end, statistics, "Summarising")))
         scaler = Scaler.fit(rows)
-        rows, folds = scaler(rows), assign_folds(data.groups, 4, data.rng, labels)
+        rows, folds = scaler(rows), assign_folds(train_set.groups, 4, rng, labels)
 
         def fit_without(fold: int) -> KernelMachine:
             return KernelMachine.fit(
                 rows[folds != fold], labels[folds != fold], len(classes), self.C
             )
 
-        final, *inner = thread_map(fit_without, range(-1, folds.max() + 1), data.n_jobs)
+        final, *inner = thread_map(fit_without, range(-1, folds.max() + 1), train_set.n_jobs)
         held_out = np.empty((len(rows), len(classes)))
         for fold, machine in enumerate(inner):
             held_out[folds == fold] = machine(rows[folds == fold])
         return MfccModel(
-            front_end=data.front_end,
+            front_end=front_end,
             classes=classes,
             scaler=scaler,
             machine=final,
-            sharpness=calibrate(held_out, labels, folds)[0],
+            temperature=fit_temperature(held_out, labels, folds)[0],
         )

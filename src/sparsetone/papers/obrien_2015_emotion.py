@@ -1,4 +1,4 @@
-"""The thesis's emotion systems (chapter 5) and its baselines: each block on its own, then ridge."""
+"""O'Brien's emotion systems (chapter 5) and baselines: each block on its own, then ridge."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,13 +12,15 @@ from sparsetone.errors import InputError
 from sparsetone.learn.linear import Linear, Scaler
 from sparsetone.learn.ridge import fit_ridge
 from sparsetone.learn.splits import assign_folds
-from sparsetone.models.base import Clip, FrontEnd
-from sparsetone.models.emotion_base import EmotionModel, block_ends, labels_at
-from sparsetone.models.method import Method, Training
+from sparsetone.models.base import Method, Model
+from sparsetone.models.emotion import OUTPUTS, EmotionModel, block_labels
 from sparsetone.papers.obrien_2015_features import BlockFeatures
-from sparsetone.sparse.dictionary import Dictionary
+from sparsetone.pipeline.features import FrontEnd, SegmentFeatures
+from sparsetone.pipeline.train_set import TrainSet
+from sparsetone.sparse.dictionary import AtomChoice, Atoms, Dictionary
 
 _MAX_BLOCKS = 48_000
+_CELLS = ["0-500", "0-250", "250-500", "0-125", "125-250", "250-375", "375-500"]
 _RATE, _FFT_LENGTH = BlockFeatures.rate, BlockFeatures.fft_length
 
 
@@ -27,11 +29,36 @@ class BlockModel(EmotionModel):
     front_end: BlockFeatures
     scaler: Scaler
     dictionary: Dictionary | None
-    readout: Linear
+    head: Linear
 
-    def predict_blocks(self, clip: Clip, blocks: Array) -> Array:
-        rows = self.scaler(clip.features["blocks"][blocks].astype(np.float32))
-        return self.readout(rows if self.dictionary is None else self.dictionary(rows))
+    def predict_blocks(self, segment: SegmentFeatures, blocks: Array) -> Array:
+        rows = self.scaler(segment["blocks"][blocks])
+        return self.head(rows if self.dictionary is None else self.dictionary(rows))
+
+    def atoms(self) -> list[Atoms]:
+        if self.dictionary is None:
+            return []
+        images = self.dictionary.atoms.reshape(
+            len(self.dictionary.atoms), len(_CELLS), -1
+        ).swapaxes(1, 2)
+        hertz = np.linspace(0, self.front_end.rate / 2, images.shape[1], endpoint=False)
+        axes = {"frequency (Hz)": hertz, "part of the block (ms)": np.array(_CELLS)}
+        about = "A block's spectrum, max-pooled whole, in halves and in quarters."
+        return [Atoms("pyramids", about, images, axes, self.dictionary.history)]
+
+    def top_atoms(self) -> dict[str, list[AtomChoice]]:
+        """Its codes have signs, so either direction counts."""
+        return {
+            name: [
+                AtomChoice(0, atom, int(np.sign(row[atom]))) for atom in np.argsort(-abs(row))[:8]
+            ]
+            for name, row in zip(OUTPUTS, self.head.weights.T, strict=True)
+            if self.dictionary
+        }
+
+    def codes(self, segment: SegmentFeatures) -> tuple[str, Array] | None:
+        code = self.dictionary
+        return None if code is None else ("blocks", code(self.scaler(segment["blocks"])))
 
 
 @dataclass(frozen=True)
@@ -43,25 +70,23 @@ class _Blocks:
     groups: Array
 
     @classmethod
-    def collect(cls, data: Training) -> "_Blocks":
-        chosen = data.corpus.choose(_MAX_BLOCKS // 4, data.rng)
-        share = _MAX_BLOCKS // len(chosen)
-
-        def labelled(index: int, clips: list[Clip]) -> tuple[Array, Array, Array]:
-            targets = labels_at(data.examples[index], np.concatenate(list(map(block_ends, clips))))
+    def collect(
+        cls, train_set: TrainSet, front_end: FrontEnd, rng: np.random.Generator
+    ) -> "_Blocks":
+        def draw(
+            index: int, segments: list[SegmentFeatures], share: float, _: object
+        ) -> list[Array]:
+            targets = block_labels(train_set.examples[index], segments)
             kept = np.flatnonzero(~np.isnan(targets[:, 0]))
-            kept = kept[np.linspace(0, len(kept) - 1, min(share, len(kept))).astype(int)]
-            rows = np.concatenate([clip.features["blocks"][clip.core] for clip in clips])
-            return rows[kept], targets[kept], np.full(len(kept), data.groups[index])
+            kept = kept[np.linspace(0, len(kept) - 1, min(int(share), len(kept))).astype(int)]
+            rows = np.concatenate([own.features["blocks"][own.core] for own in segments])
+            return [rows[kept], targets[kept]]
 
-        rows, targets, groups = zip(
-            *data.corpus.stream(data.front_end, labelled, "Sampling", chosen), strict=True
-        )
-        if not sum(map(len, rows)):
-            raise InputError("no label's time lies within its track")
-        return cls(
-            np.concatenate(rows, dtype=np.float32), np.concatenate(targets), np.concatenate(groups)
-        )
+        chosen, unused = train_set.choose(_MAX_BLOCKS // 4, rng), np.random.default_rng(0)
+        (rows, targets), owners = train_set.sample(front_end, draw, _MAX_BLOCKS, chosen, unused)
+        if not len(rows):
+            raise InputError("no label's time lies within the audible part of its track")
+        return cls(rows.astype(np.float32), targets, train_set.groups[owners])
 
     def where(self, mask: Array) -> "_Blocks":
         return _Blocks(self.rows[mask], self.targets[mask], self.groups[mask])
@@ -74,17 +99,17 @@ class Mean(Method):
     name = "mean"
     model = BlockModel
 
-    def front_end(self) -> FrontEnd:
+    def front_end(self) -> BlockFeatures:
         return BlockFeatures("none")
 
-    def train(self, data: Training) -> BlockModel:
-        assert isinstance(data.front_end, BlockFeatures)
-        blocks = _Blocks.collect(data)
+    def train(
+        self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
+    ) -> BlockModel:
+        front_end, n_jobs = self.front_end(), train_set.n_jobs
+        blocks = _Blocks.collect(train_set, front_end, rng)
         scaler = Scaler.fit(blocks.rows)
-        fit = fit_ridge(scaler(blocks.rows), blocks.targets, blocks.groups, data.rng, data.n_jobs)
-        return BlockModel(
-            front_end=data.front_end, scaler=scaler, dictionary=None, readout=fit.linear
-        )
+        fit = fit_ridge(scaler(blocks.rows), blocks.targets, blocks.groups, rng, n_jobs)
+        return BlockModel(front_end=front_end, scaler=scaler, dictionary=None, head=fit.linear)
 
 
 @dataclass(frozen=True)
@@ -93,7 +118,7 @@ class Mfcc(Mean):
 
     name = "mfcc"
 
-    def front_end(self) -> FrontEnd:
+    def front_end(self) -> BlockFeatures:
         bank = mel_bank(rate=_RATE, fft_length=_FFT_LENGTH, n_bands=64, low_hz=0, high_hz=_RATE / 2)
         return BlockFeatures("mfcc", bank)
 
@@ -104,7 +129,7 @@ class Chroma(Mean):
 
     name = "chroma"
 
-    def front_end(self) -> FrontEnd:
+    def front_end(self) -> BlockFeatures:
         return BlockFeatures("chroma", chroma_bank(rate=_RATE, fft_length=_FFT_LENGTH))
 
 
@@ -122,24 +147,26 @@ class SparseCoding(Method):
     alpha: float | None = None
     max_iter: int = 24
 
-    def front_end(self) -> FrontEnd:
+    def front_end(self) -> BlockFeatures:
         return BlockFeatures("pyramid")
 
-    def train(self, data: Training) -> BlockModel:
-        assert isinstance(data.front_end, BlockFeatures)
-        blocks = _Blocks.collect(data)
+    def train(
+        self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
+    ) -> BlockModel:
+        front_end, n_jobs = self.front_end(), train_set.n_jobs
+        blocks = _Blocks.collect(train_set, front_end, rng)
         rows, mean = blocks.rows, blocks.rows.mean(axis=0)
         rows -= mean
         scale = np.sqrt(np.mean(row_norms(rows) ** 2, keepdims=True)) + np.float32(1e-12)
         rows /= scale
-        chosen = self._tune(blocks, data)
-        dictionary, readouts = self._fit(blocks, chosen, data)
+        chosen = self._tune(blocks, rng, n_jobs)
+        dictionary, readouts = self._fit(blocks, chosen, rng, n_jobs)
         return BlockModel(
-            front_end=data.front_end,
+            front_end=front_end,
             info={"chosen": chosen},
             scaler=Scaler(mean, scale),
             dictionary=dictionary,
-            readout=readouts[chosen["readout"]],
+            head=readouts[chosen["readout"]],
         )
 
     def _choices(self) -> dict[str, list[Any]]:
@@ -155,29 +182,33 @@ class SparseCoding(Method):
         )
 
     def _fit(
-        self, blocks: _Blocks, settings: dict[str, Any], data: Training
+        self,
+        blocks: _Blocks,
+        settings: dict[str, Any],
+        rng: np.random.Generator,
+        n_jobs: int | None,
     ) -> tuple[Dictionary, dict[str, Linear]]:
-        estimator = self._estimator(settings).set_params(random_state=data.rng, n_jobs=data.n_jobs)
+        estimator = self._estimator(settings).set_params(random_state=rng, n_jobs=n_jobs)
         codes = np.asarray(estimator.fit_transform(blocks.rows, blocks.targets))
-        readouts = {
-            "refit": fit_ridge(codes, blocks.targets, blocks.groups, data.rng, data.n_jobs).linear
-        }
+        readouts = {"refit": fit_ridge(codes, blocks.targets, blocks.groups, rng, n_jobs).linear}
         if hasattr(estimator, "joint_coef_"):
             readouts["joint"] = Linear(estimator.joint_coef_.T.copy(), estimator.intercept_)
         return Dictionary.of(estimator), readouts
 
-    def _tune(self, blocks: _Blocks, data: Training) -> dict[str, Any]:
+    def _tune(
+        self, blocks: _Blocks, rng: np.random.Generator, n_jobs: int | None
+    ) -> dict[str, Any]:
         choices = {
             name: values if getattr(self, name, None) is None else [getattr(self, name)]
             for name, values in self._choices().items()
         }
-        held = assign_folds(blocks.groups, 4, data.rng) == 0
+        held = assign_folds(blocks.groups, 4, rng) == 0
         if held.all() or all(len(values) == 1 for values in choices.values()):
             return {name: values[0] for name, values in choices.items()}
         inner, readout_names = blocks.where(~held), choices.pop("readout")
 
         def judge(settings: dict[str, Any]) -> tuple[float, dict[str, Any]]:
-            dictionary, readouts = self._fit(inner, settings, data)
+            dictionary, readouts = self._fit(inner, settings, rng, n_jobs)
             codes = dictionary(blocks.rows[held])
             error, readout = min(
                 (float(np.square(readouts[name](codes) - blocks.targets[held]).mean()), name)
@@ -214,6 +245,9 @@ class Supervised(SparseCoding):
             readout="joint",
             max_iter=self.max_iter,
         )
+
+
+METHODS = SparseCoding, Supervised, Mfcc, Chroma, Mean
 
 
 def _coordinate_search(

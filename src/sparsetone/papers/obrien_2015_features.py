@@ -1,4 +1,4 @@
-"""The thesis's features for each 500 ms block (sections 5.3 and 5.4)."""
+"""O'Brien's emotion features for each 500 ms block (sections 5.3 and 5.4)."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,10 +10,11 @@ from sparsetone.audio.contrast import normalise_contrast
 from sparsetone.audio.decode import RATE, resample
 from sparsetone.audio.levels import BLOCK_SECONDS, local_power
 from sparsetone.audio.pooling import pyramid
-from sparsetone.audio.spectra import cepstra, magnitudes
-from sparsetone.models.base import Features, FrontEnd, count_blocks
+from sparsetone.audio.spectra import magnitudes, mfcc
+from sparsetone.pipeline.features import Features, FrontEnd, count_blocks
 
 _FRAMES_PER_BLOCK = 20
+_FRAME_SECONDS = BLOCK_SECONDS / _FRAMES_PER_BLOCK
 _N_MFCC = 20
 
 
@@ -49,18 +50,15 @@ class BlockFeatures(FrontEnd):
             return {"blocks": cells.astype(np.float16)}
         powers = np.square(spectra[:, : len(self.bank)]) @ self.bank
         if self.kind == "mfcc":
-            frames = cepstra(_local_decibels(powers, samples), _N_MFCC)
+            level = local_power(_frame_powers(samples, len(powers)), _FRAME_SECONDS)
+            mean = local_power(powers.mean(axis=1), _FRAME_SECONDS)
+            frames = mfcc(powers / level, _N_MFCC, mean / level)
         else:
             frames = unit_rows(powers)
         blocks = frames.reshape(-1, _FRAMES_PER_BLOCK, frames.shape[1])
         return {"blocks": np.hstack([blocks.mean(axis=1), blocks.std(axis=1)])}
 
 
-def _local_decibels(powers: Array, samples: Array) -> Array:
-    """Band levels relative to the RMS around each frame, with a floor 70 dB below their mean."""
-    frame_seconds = BLOCK_SECONDS / _FRAMES_PER_BLOCK
-    starts = np.minimum(np.arange(len(powers)) * frame_seconds * RATE, len(samples) - 1).astype(int)
-    squares = np.add.reduceat(np.square(samples), starts) / np.float32(frame_seconds * RATE)
-    floor = 1e-7 * local_power(powers.mean(axis=1), frame_seconds)
-    levels: Array = 10 * np.log10((powers + floor) / local_power(squares, frame_seconds))
-    return levels
+def _frame_powers(samples: Array, count: int) -> Array:
+    starts = np.minimum(np.arange(count) * _FRAME_SECONDS * RATE, len(samples) - 1).astype(int)
+    return np.add.reduceat(np.square(samples), starts) / np.float32(_FRAME_SECONDS * RATE)

@@ -1,4 +1,4 @@
-"""The thesis's genre systems (chapter 4): code spectra, pool, classify each window, and vote."""
+"""O'Brien's genre systems (chapter 4): code spectra, pool, classify each window, and vote."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,11 +11,14 @@ from sparsetone.audio.contrast import normalise_contrast
 from sparsetone.audio.decode import RATE, resample
 from sparsetone.audio.pooling import Pooling, pool
 from sparsetone.audio.spectra import constant_q, magnitudes
+from sparsetone.learn.calibration import softmax
 from sparsetone.learn.linear import Linear
-from sparsetone.models.base import Clip, Features, FrontEnd, Model
-from sparsetone.models.genre_base import GenreModel, number_classes, softmax
-from sparsetone.models.method import Method, Training
-from sparsetone.sparse.dictionary import Dictionary
+from sparsetone.models.base import Method, Model
+from sparsetone.models.genre import GenreModel, number_classes
+from sparsetone.pipeline.analysis import Analysis
+from sparsetone.pipeline.features import Features, FrontEnd, SegmentFeatures
+from sparsetone.pipeline.train_set import TrainSet
+from sparsetone.sparse.dictionary import AtomChoice, Atoms, Dictionary
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.threads import count_jobs, thread_map
 
@@ -42,6 +45,14 @@ class Spectra(FrontEnd):
             magnitudes(slow, window_length=self.window_length, hop_length=self.hop_length)
         )
 
+    def frequencies_hz(self, n_bins: int) -> Array:
+        bins = np.arange(n_bins)
+        return (
+            32.703 * 2 ** (bins / 24)
+            if self.spectrum == "cqt"
+            else bins * self.rate / self.window_length
+        )
+
     def __call__(self, samples: Array) -> Features:
         plain = self.plain(samples)
         return {
@@ -57,14 +68,14 @@ class Windows:
     how: Pooling
     first: bool
 
-    def inputs(self, clip: Clip) -> Array:
+    def inputs(self, segment: SegmentFeatures) -> Array:
         """The rows that the dictionary codes."""
-        frames = clip.features["frames"].astype(np.float32)
+        frames = segment["frames"]
         return self._pool(frames) if self.first else frames
 
-    def __call__(self, clip: Clip, dictionary: Dictionary) -> Array:
+    def __call__(self, segment: SegmentFeatures, dictionary: Dictionary) -> Array:
         """One row for each window."""
-        activations = np.abs(dictionary(self.inputs(clip)))
+        activations = np.abs(dictionary(self.inputs(segment)))
         return activations if self.first else self._pool(activations)
 
     def _pool(self, frames: Array) -> Array:
@@ -88,19 +99,54 @@ class VotingModel(GenreModel):
         numbers = (self.second_layer or self.dictionary).atom_classes
         return None if numbers is None else np.array(self.classes)[numbers]
 
-    def activations(self, clip: Clip) -> Array:
+    def activations(self, segment: SegmentFeatures) -> Array:
         """What the SVM sees."""
-        rows = self.windows(clip, self.dictionary)
+        rows = self.windows(segment, self.dictionary)
         return rows if self.second_layer is None else self.second_layer(unit_rows(rows))
 
-    def listen(self, clip: Clip) -> Array:
-        return self.svm(self.activations(clip))
+    def predict_segment(self, segment: SegmentFeatures) -> Array:
+        return self.svm(self.activations(segment))
 
-    def probabilities(self, heard: Array) -> Array:
-        votes = np.bincount(heard.argmax(axis=1), minlength=len(self.classes))
+    def aggregate(self, parts: list[Array]) -> Analysis:
+        scores = np.concatenate(parts)
+        votes = np.bincount(scores.argmax(axis=1), minlength=len(self.classes))
         # The decision values add less than one vote, so they only break ties.
-        shares: Array = (votes + 0.5 * softmax(heard.mean(axis=0))) / (len(heard) + 0.5)
-        return shares
+        return self.ranked((votes + 0.5 * softmax(scores.mean(axis=0))) / (len(scores) + 0.5))
+
+    def atoms(self) -> list[Atoms]:
+        first, second = self.dictionary, self.second_layer
+        axes = {"frequency (Hz)": self.front_end.frequencies_hz(first.atoms.shape[1])}
+        found = [
+            Atoms(
+                "spectra", "Each atom is a short-time spectrum.", first.atoms, axes, first.history
+            )
+        ]
+        if second:
+            about = (
+                "Each atom mixes the first layer's, and is drawn as that mix of their magnitudes."
+            )
+            found.append(
+                Atoms(
+                    "second layer", about, second.atoms @ np.abs(first.atoms), axes, second.history
+                )
+            )
+        return found
+
+    def top_atoms(self) -> dict[str, list[AtomChoice]]:
+        layer, effects = (
+            int(bool(self.second_layer)),
+            self.svm.weights.T * self.profiles.mean(axis=0),
+        )
+        return {
+            name: [AtomChoice(layer, atom) for atom in np.argsort(-row)[:8]]
+            for name, row in zip(self.classes, effects, strict=True)
+        }
+
+    def class_profiles(self) -> Profiles:
+        return Profiles(np.array(self.classes), self.profiles.astype(float), self.atom_classes)
+
+    def codes(self, segment: SegmentFeatures) -> tuple[str, Array]:
+        return "spectra", self.dictionary(self.windows.inputs(segment))
 
 
 @dataclass(frozen=True)
@@ -126,50 +172,63 @@ class SparseCoding(Method):
     C: float = 60.0
     max_iter: int = 100
 
-    def front_end(self) -> FrontEnd:
+    def front_end(self) -> Spectra:
         return Spectra(self.spectrum, self.normalise)
 
     def can_reuse(self, model: Model) -> bool:
         return isinstance(model, VotingModel) and model.front_end.key == self.front_end().key
 
-    def train(self, data: Training) -> VotingModel:
-        assert isinstance(data.front_end, Spectra)
-        classes, labels = number_classes(data.examples)
-        length = round(self.pool_seconds * data.front_end.rate / data.front_end.hop_length)
+    def train(
+        self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
+    ) -> VotingModel:
+        front_end, n_jobs = self.front_end(), train_set.n_jobs
+        classes, labels = number_classes(train_set.examples)
+        length = round(self.pool_seconds * front_end.rate / front_end.hop_length)
         windows = Windows(max(length, 1), self.pooling, self.pool_first)
 
-        def sample(rows_of: Callable[[Clip], Array], count: int) -> tuple[Array, Array]:
-            rows, owners = data.corpus.sample(data.front_end, rows_of, count, data.rng, labels)
+        def sample(rows_of: Callable[[SegmentFeatures], Array], count: int) -> tuple[Array, Array]:
+            rows, owners = train_set.sample_rows(front_end, rows_of, count, rng, labels)
             return rows, labels[owners]
 
-        if isinstance(data.reuse, VotingModel):
-            dictionary = data.reuse.dictionary
+        if isinstance(reuse, VotingModel):
+            dictionary = reuse.dictionary
         else:
-            dictionary = self._learn(*sample(windows.inputs, _DICTIONARY_FRAMES), data)
-        rows, row_labels = sample(lambda clip: windows(clip, dictionary), _SVM_WINDOWS)
-        second_layer, rows = self._add_layer(rows, row_labels, data)
+            dictionary = self._learn(*sample(windows.inputs, _DICTIONARY_FRAMES), rng, n_jobs)
+        rows, row_labels = sample(lambda segment: windows(segment, dictionary), _SVM_WINDOWS)
+        second_layer, rows = self._add_layer(rows, row_labels, rng, n_jobs)
         return VotingModel(
-            front_end=data.front_end,
+            front_end=front_end,
             classes=classes,
             windows=windows,
             dictionary=dictionary,
             second_layer=second_layer,
-            svm=_fit_svm(rows, row_labels, len(classes), self.C, data.n_jobs),
+            svm=_fit_svm(rows, row_labels, len(classes), self.C, n_jobs),
             profiles=Profiles.of(rows, row_labels).activations,
         )
 
-    def _learn(self, frames: Array, labels: Array, data: Training) -> Dictionary:
+    def _learn(
+        self, frames: Array, labels: Array, rng: np.random.Generator, n_jobs: int | None
+    ) -> Dictionary:
         from sparsetone.sparse.online import OnlineDictionary
 
-        return self._fit(OnlineDictionary(self.n_components, self.alpha), frames, labels, data)
+        return self._fit(
+            OnlineDictionary(self.n_components, self.alpha), frames, labels, rng, n_jobs
+        )
 
     def _add_layer(
-        self, rows: Array, labels: Array, data: Training
+        self, rows: Array, labels: Array, rng: np.random.Generator, n_jobs: int | None
     ) -> tuple[Dictionary | None, Array]:
         return None, rows
 
-    def _fit(self, estimator: Any, rows: Array, labels: Array, data: Training) -> Dictionary:
-        estimator.set_params(max_iter=self.max_iter, random_state=data.rng, n_jobs=data.n_jobs)
+    def _fit(
+        self,
+        estimator: Any,
+        rows: Array,
+        labels: Array,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+    ) -> Dictionary:
+        estimator.set_params(max_iter=self.max_iter, random_state=rng, n_jobs=n_jobs)
         return Dictionary.of(estimator.fit(rows, labels))
 
 
@@ -183,7 +242,9 @@ class Discriminative(SparseCoding):
     supervision: float = 0.001
     classifier_weight: float = 0.0
 
-    def _learn(self, frames: Array, labels: Array, data: Training) -> Dictionary:
+    def _learn(
+        self, frames: Array, labels: Array, rng: np.random.Generator, n_jobs: int | None
+    ) -> Dictionary:
         from sparsetone.sparse.label_consistent import LabelConsistentDictionary
 
         estimator = LabelConsistentDictionary(
@@ -193,7 +254,7 @@ class Discriminative(SparseCoding):
             classifier_weight=self.classifier_weight,
             readout="joint",  # The SVM is the read-out, so a refit would be wasted.
         )
-        return self._fit(estimator, frames, labels, data)
+        return self._fit(estimator, frames, labels, rng, n_jobs)
 
 
 @dataclass(frozen=True)
@@ -208,7 +269,7 @@ class TwoLayer(SparseCoding):
     label_share: float = 0.1
 
     def _add_layer(
-        self, rows: Array, labels: Array, data: Training
+        self, rows: Array, labels: Array, rng: np.random.Generator, n_jobs: int | None
     ) -> tuple[Dictionary | None, Array]:
         from sparsetone.sparse.label_consistent import LabelConsistentDictionary
 
@@ -216,7 +277,12 @@ class TwoLayer(SparseCoding):
             self.second_components, self.second_alpha, label_share=self.label_share, readout="joint"
         )
         rows = unit_rows(rows)
-        return self._fit(estimator, rows, labels, data), np.asarray(estimator.transform(rows))
+        return self._fit(estimator, rows, labels, rng, n_jobs), np.asarray(
+            estimator.transform(rows)
+        )
+
+
+METHODS = SparseCoding, Discriminative, TwoLayer
 
 
 def _fit_svm(rows: Array, labels: Array, n_classes: int, C: float, n_jobs: int | None) -> Linear:

@@ -1,25 +1,110 @@
-"""Running trained models over tracks: one pass over the audio, however many models listen."""
+"""Running trained models over tracks: one pass over the audio, however many models there are."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from pathlib import Path
-from typing import Any
-
-import numpy as np
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import ClassVar, Protocol
 
 from sparsetone.arrays import Array
-from sparsetone.audio.recording import Recording, Track
-from sparsetone.errors import InputError
-from sparsetone.models.base import Analysis, Model
-from sparsetone.workers import Outcome, Value, Workers, in_order
+from sparsetone.audio.recording import Recording, Segment, Track
+from sparsetone.pipeline.features import FrontEnd, SegmentFeatures
+from sparsetone.pipeline.tracks import over_tracks
+from sparsetone.workers import Workers, in_order
 
-TIMEOUT_SECONDS = 60.0
-_TIMEOUT_PER_MEGABYTE = 10.0
+STEADIED_ABOVE_SECONDS = 31
+"""The timeline of a longer segment is averaged over a model's ``timeline_delays``."""
+
+
+@dataclass
+class Analysis:
+    """What the models found in a track, or why they found nothing.
+
+    A field is None if no model gave it.
+
+    Attributes
+    ----------
+    path : str
+        As it was given; None for samples.
+    seconds : float
+        The track's length.
+    genre : str
+        The likeliest genre.
+    genre_probabilities : dict of str to float
+        Every genre, the likeliest first.
+    valence, arousal : float
+        From -1 to 1: the means of the timeline.
+    timeline : ndarray of shape (n_blocks, 3)
+        For each 500 ms that was heard: its end in seconds, its valence and its arousal.
+    tags : dict of str to float
+        The predicted weight of each ``facet:tag``.
+    embedding : ndarray of shape (n_values,)
+        The pooled sparse codes, from a :class:`TrackEmbedder`.
+    similarity_vector : ndarray
+        All that a similarity model compares.
+    fingerprint : ndarray
+        The acoustic fingerprint, which copies of one recording share.
+    note : str
+        A caution, such as that the file is damaged.
+    error : str
+        Why the track failed.
+
+    Examples
+    --------
+    >>> [found] = st.load("starter:emotion").analyze(["song.mp3"])
+    >>> found.error is None and -1 <= found.valence <= 1
+    True
+    """
+
+    path: str | None = None
+    seconds: float | None = None
+    genre: str | None = None
+    genre_probabilities: dict[str, float] | None = None
+    valence: float | None = None
+    arousal: float | None = None
+    timeline: Array | None = None
+    tags: dict[str, float] | None = None
+    embedding: Array | None = None
+    similarity_vector: Array | None = None
+    fingerprint: Array | None = None
+    note: str | None = None
+    error: str | None = None
+
+    def __or__(self, other: "Analysis") -> "Analysis":
+        """The findings of both."""
+        return replace(self, **{name: x for name, x in vars(other).items() if x is not None})
+
+
+class Predictor(Protocol):
+    """What running a model asks of it."""
+
+    timeline_delays: ClassVar[tuple[int, ...]]
+
+    @property
+    def front_end(self) -> FrontEnd: ...
+
+    def predict_segment(self, segment: SegmentFeatures) -> Array: ...
+
+    def aggregate(self, parts: list[Array]) -> Analysis: ...
+
+
+def run_models(
+    models: Sequence[Predictor], segments: Iterable[Callable[[Predictor], list[SegmentFeatures]]]
+) -> Analysis:
+    """Every answer comes from here. Each of ``segments`` gives a model its own features."""
+    parts: list[list[Array]] = [[] for _ in models]
+    for features_for in segments:
+        for model, own in zip(models, parts, strict=True):
+            own += map(model.predict_segment, features_for(model))
+        del features_for  # Its features go before the next are made.
+    analysis = Analysis()
+    for model, own in zip(models, parts, strict=True):
+        analysis |= model.aggregate(own)
+    return analysis
 
 
 def analyse(
-    models: Sequence[Model], track: Track, *, whole: bool, timeline: bool = False
+    models: Sequence[Predictor], track: Track, *, whole: bool, timeline: bool = False
 ) -> Analysis:
     """Analyse one track, holding only one segment of it at a time.
 
@@ -27,25 +112,26 @@ def analyse(
     """
     recording = Recording(track, whole=whole or timeline)
     front_ends = {model.front_end.key: model.front_end for model in models}
-    heard: list[list[Array]] = [[] for _ in models]
-    for segment in recording:
-        clips = {key: front_end.clips(segment) for key, front_end in front_ends.items()}
-        for model, parts in zip(models, heard, strict=True):
-            parts += map(model.listen, clips[model.front_end.key])
-        del clips
-        for model, parts in zip(models, heard, strict=True):
-            for delay in model.timeline_delays if timeline and segment.seconds > 31 else ():
-                parts += map(model.listen, model.front_end.clips(segment.delayed(delay)))
-    analysis = Analysis(
-        seconds=recording.seconds, fingerprint=recording.fingerprint, note=recording.note
-    )
-    for model, parts in zip(models, heard, strict=True):
-        model.conclude(parts, analysis)
-    return analysis
+
+    def features_of(segment: Segment) -> Callable[[Predictor], list[SegmentFeatures]]:
+        shared = cache(lambda key: front_ends[key].extract(segment))
+        steadied = timeline and segment.seconds > STEADIED_ABOVE_SECONDS
+        return lambda model: (
+            shared(model.front_end.key)
+            + [
+                features
+                for delay in model.timeline_delays * steadied
+                for features in model.front_end.extract(segment.delayed(delay))
+            ]
+        )
+
+    found = run_models(models, map(features_of, recording))
+    about = {name: getattr(recording, name) for name in ("seconds", "fingerprint", "note")}
+    return found | Analysis(**about)
 
 
 def analyse_all(
-    models: Sequence[Model],
+    models: Sequence[Predictor],
     tracks: Sequence[Track],
     workers: Workers,
     *,
@@ -55,51 +141,6 @@ def analyse_all(
     """Yield an analysis for each track in order. A failed one has ``error`` set."""
     work = partial(analyse, models, whole=whole, timeline=timeline)
     for outcome in in_order(over_tracks(work, tracks, workers, "Analysing")):
-        analysis = outcome.value or Analysis(error=outcome.error)
         track = tracks[outcome.index]
-        analysis.path = None if isinstance(track, tuple) else os.fspath(track)
-        yield analysis
-
-
-def anchored(track: Track) -> Track:
-    """The same track, whatever the working directory of the process that reads it."""
-    return track if isinstance(track, tuple) else Path(track).absolute()
-
-
-def over_tracks(
-    work: Callable[[Track], Value], tracks: Sequence[Track], workers: Workers, label: str
-) -> Iterator[Outcome[Value]]:
-    """Run work over tracks. A batch that needs a decoder gets processes, which may crash alone."""
-    placed = [anchored(track) for track in tracks]
-    isolate = len(placed) > 1 and any(isinstance(track, Path) for track in placed)
-    return workers.run(work, placed, label, isolate=isolate, timeout=timeout_seconds)
-
-
-def timeout_seconds(track: Track) -> float:
-    """How many seconds a track may take before its decoder counts as hung."""
-    try:
-        size = (
-            np.asarray(track[0]).nbytes if isinstance(track, tuple) else Path(track).stat().st_size
-        )
-    except (OSError, ValueError):
-        size = 0
-    return TIMEOUT_SECONDS + _TIMEOUT_PER_MEGABYTE * size / 1e6
-
-
-def as_tracks(given: Any) -> list[Track]:
-    """Check a collection of tracks. A lone path or ``(samples, rate)`` counts as a list of one."""
-
-    def is_audio(item: Any) -> bool:
-        pair = isinstance(item, tuple | list) and len(item) == 2
-        return pair and isinstance(item[1], int | float | np.number)
-
-    tracks = [given] if isinstance(given, str | os.PathLike) or is_audio(given) else list(given)
-    for track in tracks:
-        if not isinstance(track, str | os.PathLike) and not is_audio(track):
-            raise InputError(f"a track is a path or (samples, rate), not {type(track).__name__}")
-    return [tuple(track) if is_audio(track) else track for track in tracks]
-
-
-def name_of(track: Track, index: int) -> str:
-    """How messages refer to a track."""
-    return f"track {index}" if isinstance(track, tuple) else os.fspath(track)
+        path = None if isinstance(track, tuple) else os.fspath(track)
+        yield replace(outcome.value or Analysis(error=outcome.error), path=path)

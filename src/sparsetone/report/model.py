@@ -4,19 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sparsetone.arrays import Array
 from sparsetone.models.base import Model
-from sparsetone.models.emotion import MultiscaleEmotion
-from sparsetone.models.genre import MultiscaleGenre
-from sparsetone.models.genre_base import GenreModel
-from sparsetone.models.similarity_base import DistanceModel
-from sparsetone.papers.obrien_2015_emotion import BlockModel
-from sparsetone.papers.obrien_2015_genre import VotingModel
-from sparsetone.report.atoms import Gallery, galleries
+from sparsetone.report.atoms import draw_atom
 from sparsetone.report.figures import COLOURS, axis, heatmap, line, named_axis, plot
 from sparsetone.report.page import Figure, Section, Table, write_page
+from sparsetone.sparse.dictionary import Atoms
 from sparsetone.sparse.profiles import Profiles
-from sparsetone.storage.model_file import FORMAT_VERSION
 from sparsetone.text import as_pairs
 
 _SHOWN = 4
@@ -36,46 +29,49 @@ def model_facts(model: Model) -> list[list[str]]:
         "trained on": f"{data['tracks']:,} tracks"
         + f" by {data['artists']:,} artists" * bool(data["artists"]),
         "sources": ", ".join(data["sources"]),
-        "dictionaries": ", ".join(
-            f"{g.name} ({len(g.dictionary.atoms)} atoms)" for g in galleries(model)
-        ),
-    }
-    if isinstance(model, GenreModel):
-        facts["classes"] = ", ".join(f"{name} ({data['genres'][name]})" for name in model.classes)
-    if isinstance(model, DistanceModel):
-        facts |= {"facets": ", ".join(model.facets), "tags": str(len(model.tag_names))}
-    facts |= {
+        "dictionaries": ", ".join(f"{own.name} ({len(own.values)} atoms)" for own in model.atoms()),
+        **model.facts(),
         "terms": model.info.get("terms", ""),
         "key": model.key,
-        "format version": str(FORMAT_VERSION),
+        "format version": str(model.origin.format_version) if model.origin else "",
     }
     return [[name, value] for name, value in facts.items() if value]
 
 
 def write_model_report(model: Model, name: str, path: Path) -> None:
-    shown = galleries(model)
+    shown = model.atoms()
     sections = [Section("Summary", items=[Table("", [["", ""], *model_facts(model)])])]
-    for gallery in shown:
-        count = len(gallery.dictionary.atoms)
-        atoms = np.unique(
+    for atoms in shown:
+        count = len(atoms.values)
+        some = np.unique(
             np.linspace(0, count - 1, _SHOWN * (1 if len(shown) > 2 else 3)).astype(int)
         )
-        text = [f"{gallery.about} These are {len(atoms)} of {count}."]
+        colours = " Orange is more, and blue less." * (len(atoms.axes) == 2)
+        text = [f"{atoms.about}{colours} These are {len(some)} of {count}."]
         sections.append(
-            Section(f"Atoms: {gallery.name}", text, [gallery.picture(int(atom)) for atom in atoms])
+            Section(f"Atoms: {atoms.name}", text, [draw_atom(atoms, f"atom {i}", i) for i in some])
         )
-    if isinstance(model, VotingModel | MultiscaleGenre):
-        sections.append(_profiles(model))
-    for output, pictures in list(_weightiest(model, shown).items())[:_MAX_OUTPUTS]:
-        sections.append(Section(f"Atoms that count most for {output}", items=list(pictures)))
+    if profiles := model.class_profiles():
+        sections.append(_profiles(profiles))
+    for output, choices in list(model.top_atoms().items())[:_MAX_OUTPUTS]:
+        pictures: list[Figure | Table] = [
+            draw_atom(
+                shown[n],
+                f"{shown[n].name}, atom {atom}{', negated' * (sign < 0)}",
+                atom,
+                sign,
+                position,
+            )
+            for n, atom, sign, position in choices[:_SHOWN]
+        ]
+        sections.append(Section(f"Atoms that count most for {output}", items=pictures))
     if shown:
-        sections.append(Section("Learning", items=[_learning_curve(model, shown)]))
+        sections.append(Section("Learning", items=[_learning_curve(shown)]))
     write_page(path, f"Inside {Path(name).name}", sections)
 
 
-def _profiles(model: VotingModel | MultiscaleGenre) -> Section:
-    owners = model.atom_classes if isinstance(model, VotingModel) else None
-    profiles = Profiles(np.array(model.classes), model.profiles.astype(float), owners)
+def _profiles(profiles: Profiles) -> Section:
+    classes, owners = profiles.classes.tolist(), profiles.atom_classes
     shares = profiles.activations / np.maximum(profiles.activations.sum(axis=0), 1e-12)
     homes = shares.argmax(axis=0) if owners is None else np.searchsorted(profiles.classes, owners)
     order = np.lexsort([-profiles.own_shares, homes])
@@ -83,9 +79,9 @@ def _profiles(model: VotingModel | MultiscaleGenre) -> Section:
     x, ends = axis(f"atoms, grouped by their {own} class"), [0, len(order) - 1]
     traces = [
         line(f"{own} class", np.arange(len(order)), profiles.own_shares[order], COLOURS[0]),
-        line("no preference", ends, [1 / len(model.classes)] * 2, COLOURS[1], "dash"),
+        line("no preference", ends, [1 / len(classes)] * 2, COLOURS[1], "dash"),
     ]
-    y = named_axis("class", model.classes, autorange="reversed")
+    y = named_axis("class", classes, autorange="reversed")
     items: list[Figure | Table] = [
         plot(
             "Each class's activation profile",
@@ -93,7 +89,7 @@ def _profiles(model: VotingModel | MultiscaleGenre) -> Section:
             x,
             y,
             "wide",
-            height=max(300, 110 + 20 * len(model.classes)),
+            height=max(300, 110 + 20 * len(classes)),
         ),
         plot(
             f"Each atom's share in its {own} class",
@@ -106,61 +102,16 @@ def _profiles(model: VotingModel | MultiscaleGenre) -> Section:
     return Section("Which class uses which atom", ["Measured on the training tracks."], items)
 
 
-def _weightiest(model: Model, shown: list[Gallery]) -> dict[str, list[Figure]]:
-    """For each genre or emotion axis, the atoms that raise its score most."""
-    outputs = model.classes if isinstance(model, GenreModel) else ("high valence", "high arousal")
-    if isinstance(model, MultiscaleGenre | MultiscaleEmotion):
-        effects = model.readout.weights.T.astype(np.float32) * model.deviations
-        return {
-            name: _top_of_views(model, shown, row)
-            for name, row in zip(outputs, effects, strict=True)
-        }
-    if isinstance(model, VotingModel):
-        effects = model.svm.weights.T * model.profiles.mean(axis=0)
-    elif isinstance(model, BlockModel) and shown:
-        effects = model.readout.weights.T
-    else:
-        return {}
-    signed = isinstance(model, BlockModel)  # Its codes have signs, so either direction counts.
-    return {
-        name: [
-            shown[-1].picture(int(atom), sign=int(np.sign(row[atom])))
-            for atom in np.argsort(-(abs(row) if signed else row))[:_SHOWN]
-        ]
-        for name, row in zip(outputs, effects, strict=True)
-    }
-
-
-def _top_of_views(
-    model: MultiscaleGenre | MultiscaleEmotion, shown: list[Gallery], effects: Array
-) -> list[Figure]:
-    """The weightiest atom of each view, with its sign and band position; the best few of those."""
-    found = []
-    for gallery, view, columns in zip(shown, model.coder.views, model.coder.columns, strict=True):
-        own = effects[columns].reshape(view.shape)
-        negative, atom = map(int, np.unravel_index(own.sum(axis=0).argmax(), view.shape[1:]))
-        title = f"{gallery.name}, atom {atom}{', negated' * negative}"
-        picture = gallery.picture(
-            atom, sign=1 - 2 * negative, position=int(own[:, negative, atom].argmax()), title=title
-        )
-        found.append((own[:, negative, atom].sum(), picture))
-    return [picture for _, picture in sorted(found, key=lambda pair: -pair[0])[:_SHOWN]]
-
-
-def _learning_curve(model: Model, shown: list[Gallery]) -> Figure:
+def _learning_curve(shown: list[Atoms]) -> Figure:
     traces = [
         line(
-            g.name,
-            np.arange(len(g.dictionary.history)) + 1,
-            g.dictionary.history,
+            own.name,
+            np.arange(len(own.history)) + 1,
+            own.history,
             COLOURS[i % len(COLOURS)],
             ["solid", "dash"][i % 2],
         )
-        for i, g in enumerate(shown)
+        for i, own in enumerate(shown)
     ]
-    x, y = (
-        ("round", "squared error of similarity")
-        if model.method == "coupled"
-        else ("mini-batch", "mean objective")
-    )
+    x, y = shown[0].history_axes
     return plot("Learning curve", traces, axis(x), axis(y), "wide")

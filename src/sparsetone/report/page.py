@@ -1,7 +1,6 @@
 """The parts that a page is made of, and writing one."""
 
 from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +37,9 @@ class Section:
 
 def write_page(path: Path, title: str, sections: list[Section]) -> None:
     """Write a report, with Plotly inside it."""
-    plotly = files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
-    render("report.html", path, title=title, sections=sections, plotly=plotly)
+    from plotly.offline import get_plotlyjs
+
+    render("report.html", path, title=title, sections=sections, plotly=get_plotlyjs())
 
 
 def render(template: str, path: Path, **values: Any) -> None:

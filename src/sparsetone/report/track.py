@@ -7,11 +7,9 @@ import numpy as np
 from sparsetone.arrays import Array
 from sparsetone.audio.pooling import pool
 from sparsetone.audio.recording import Recording, Segment
-from sparsetone.models.base import Analysis, Clip, Model
-from sparsetone.models.multiscale import MultiscaleModel
-from sparsetone.papers.obrien_2015_emotion import BlockModel
-from sparsetone.papers.obrien_2015_genre import Spectra, VotingModel
-from sparsetone.report.atoms import spectrum_hz
+from sparsetone.models.base import Model
+from sparsetone.papers.obrien_2015_genre import Spectra
+from sparsetone.pipeline.analysis import Analysis
 from sparsetone.report.figures import COLOURS, axis, bars, heatmap, line, plot
 from sparsetone.report.page import Figure, Section, Table, write_page
 
@@ -64,9 +62,9 @@ def _section(name: str, found: Analysis, models: list[Model]) -> Section:
         ),
     ]:
         image, times = _over_time(pool(frames.T.astype(np.float32), length=2, hop=2).T, segment)
-        trace = heatmap(image, unit, x=times, y=spectrum_hz(spectra, plain.shape[1])[::2])
+        trace = heatmap(image, unit, x=times, y=spectra.frequencies_hz(plain.shape[1])[::2])
         items.append(plot(title, [trace], axis("time (s)"), hertz, height=360))
-    for what, codes in filter(None, (_codes(model, segment) for model in models)):
+    for what, codes in filter(None, (m.codes(m.front_end.extract(segment)[0]) for m in models)):
         image, times = _over_time(np.abs(codes), segment)
         items.append(
             plot(
@@ -82,22 +80,6 @@ def _section(name: str, found: Analysis, models: list[Model]) -> Section:
     shown = f"The spectrograms and codes show its first {segment.seconds:.0f} s of sound."
     text = f"{found.seconds or 0:.0f} s long. {shown}"
     return Section(name, [text, *filter(None, [found.note])], items)
-
-
-def _codes(model: Model, segment: Segment) -> tuple[str, Array] | None:
-    clip = Clip(segment.start_seconds, segment.seconds, model.front_end(segment.samples))
-    if isinstance(model, MultiscaleModel):
-        view = next(
-            view
-            for view in model.coder.views
-            if view.n_positions == 1 and view.view.source == "mel"
-        )
-        return f"the {view.view.name} view", view.codes(clip, model.front_end)[0][:, 0]
-    if isinstance(model, VotingModel):
-        return "spectra", model.dictionary(model.windows.inputs(clip))
-    if isinstance(model, BlockModel) and model.dictionary:
-        return "blocks", model.dictionary(model.scaler(clip.features["blocks"].astype(np.float32)))
-    return None
 
 
 def _over_time(frames: Array, segment: Segment) -> tuple[Array, Array]:

@@ -5,16 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparsetone.arrays import Array, spans
 from sparsetone.errors import check_count, check_number
+from sparsetone.learn.seeds import Seed
 from sparsetone.sparse.coder import MAX_ATOMS, Lasso
 from sparsetone.sparse.encoding import encode, float_type, refuse_masked
 from sparsetone.sparse.learner import Schedule
-
-Seed = int | np.random.RandomState | np.random.Generator | None
 
 
 class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -80,11 +78,6 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def _atom_count(self, default: int) -> int:
         count = default if self.n_components is None else self.n_components
         return check_count("n_components", count, MAX_ATOMS)
-
-    def _generator(self) -> np.random.Generator:
-        if isinstance(self.random_state, np.random.Generator):
-            return self.random_state
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
     def _floats(self, X: Array) -> Array:
         """``X`` in the type that it is coded in. A float memory map stays where it is."""

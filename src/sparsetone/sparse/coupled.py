@@ -9,11 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
 from sparsetone.errors import check_count, check_number
-from sparsetone.sparse.base import DictionaryEstimator, Seed
+from sparsetone.learn.ridge import solve_ridge
+from sparsetone.learn.seeds import Seed, make_rng
+from sparsetone.sparse.base import DictionaryEstimator
 from sparsetone.sparse.encoding import encode
 from sparsetone.sparse.kernels.update import Statistics, widened
 from sparsetone.sparse.learner import draw_atoms
-from sparsetone.sparse.readout import ridge_weights
 from sparsetone.threads import single_blas_thread
 
 _SWEEPS = 20
@@ -73,7 +74,9 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
         # The atoms are often nearly parallel, which float32 would not resolve.
         inputs = np.asarray(given_x, np.float64)
         targets = np.asarray(given_y, np.float64).reshape(len(inputs), -1)
-        atoms_x = draw_atoms(inputs, self._atom_count(64), inputs.dtype, self._generator())  # (i)
+        atoms_x = draw_atoms(
+            inputs, self._atom_count(64), inputs.dtype, make_rng(self.random_state)
+        )  # (i)
         atoms_y = np.zeros((len(atoms_x), targets.shape[1]))
         errors: list[float] = []
         with single_blas_thread():
@@ -90,7 +93,7 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
 
                 codes = self._code(inputs, atoms_x)  # (ii) of the next round, and a prediction
                 used = (
-                    ridge_weights(codes.T @ codes, codes.T @ targets, ridge)
+                    solve_ridge(codes.T @ codes, codes.T @ targets, ridge / len(atoms_x))
                     if self.refit
                     else atoms_y
                 )

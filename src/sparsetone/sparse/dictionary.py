@@ -1,8 +1,8 @@
-"""A learned dictionary as a model stores it."""
+"""A learned dictionary as a model stores it, and its atoms as people look at them."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -38,3 +38,47 @@ class Dictionary:
 
         dtype = np.promote_types(self.atoms.dtype, np.float32)
         return Coder(self.atoms.astype(dtype), Lasso(self.alpha, tol=self.tol), dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Atoms:
+    """One dictionary's atoms, as arrays in their own axes.
+
+    Attributes
+    ----------
+    name : str
+        The view or layer.
+    about : str
+        What an atom is, in a sentence.
+    values : ndarray of shape (n_atoms, ...)
+        A picture or a curve for each atom.
+    axes : dict of str to ndarray
+        For each further dimension of ``values``, its label and its coordinates or names. Where an
+        atom is used at several band positions, the frequencies have a row for each.
+    history : ndarray
+        The objective at each step of learning.
+    history_axes : tuple of str
+        What those steps and that objective are.
+
+    Examples
+    --------
+    >>> timbre = st.TrackEmbedder(reuse="starter").fit([]).atoms_["timbre"]
+    >>> timbre.values.shape, list(timbre.axes)
+    ((512, 64, 8), ['frequency (Hz)', 'time (ms)'])
+    """
+
+    name: str
+    about: str
+    values: Array
+    axes: dict[str, Array]
+    history: Array
+    history_axes: tuple[str, str] = "mini-batch", "mean objective"
+
+
+class AtomChoice(NamedTuple):
+    """One atom of a model: in which of its dictionaries, with which sign and at which band."""
+
+    dictionary: int
+    atom: int
+    sign: int = 1
+    position: int = 0

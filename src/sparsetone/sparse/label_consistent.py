@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
 from sparsetone.errors import check_number
-from sparsetone.sparse.base import Seed
+from sparsetone.learn.seeds import Seed, make_rng
 from sparsetone.sparse.learner import Schedule, learn_dictionary
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.sparse.stacking import StackedDictionary, sample_rows
@@ -83,7 +83,7 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
         check_classification_targets(labels)
         self._check_supervision()
         classifier_weight = check_number("classifier_weight", self.classifier_weight)
-        rows, rng = self._floats(rows), self._generator()
+        rows, rng = self._floats(rows), make_rng(self.random_state)
         self.classes_, row_classes = np.unique(labels, return_inverse=True)
         n_classes = len(self.classes_)
         count = max(self._atom_count(16 * n_classes), n_classes)

@@ -9,7 +9,8 @@ from sklearn.utils import check_array
 
 from sparsetone.arrays import Array, spans
 from sparsetone.errors import InputError, check_number
-from sparsetone.sparse.base import DictionaryEstimator, Seed
+from sparsetone.learn.seeds import Seed, make_rng
+from sparsetone.sparse.base import DictionaryEstimator
 from sparsetone.sparse.coder import Lasso
 from sparsetone.sparse.encoding import float_type
 from sparsetone.sparse.learner import Learner, Schedule, draw_atoms
@@ -72,7 +73,7 @@ class OnlineDictionary(DictionaryEstimator):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from random batches of ``X``, which may be memory-mapped."""
-        rows, rng = self._validate(X), self._generator()
+        rows, rng = self._validate(X), make_rng(self.random_state)
         batches = self._schedule().batches(len(rows), rng)
         self._learner = self._start(rows, rng)
         self._learner.learn(rows.__getitem__, batches, self.n_jobs)
@@ -87,7 +88,7 @@ class OnlineDictionary(DictionaryEstimator):
         rows = self._validate(X, reset=not started)
         cuts = spans(len(rows), self._schedule().batch_size)
         if not started:
-            self._learner = self._start(rows, self._generator())
+            self._learner = self._start(rows, make_rng(self.random_state))
         elif self.n_components not in (None, len(self.components_)):
             raise InputError("n_components cannot change between calls of partial_fit")
         self._learner.configure(self._lasso(), self._forgetting(), self.positive_atoms)

@@ -9,7 +9,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
-from sparsetone.sparse.base import Seed
+from sparsetone.learn.seeds import Seed, make_rng
 from sparsetone.sparse.learner import Schedule, learn_dictionary
 from sparsetone.sparse.stacking import StackedDictionary
 
@@ -74,7 +74,7 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
         """Learn the dictionary and the read-out. ``y`` has one or two dimensions."""
         rows, given = self._validate(X, y, multi_output=True, y_numeric=True)
         self._check_supervision()
-        rows, rng, schedule = self._floats(rows), self._generator(), self._schedule()
+        rows, rng, schedule = self._floats(rows), make_rng(self.random_state), self._schedule()
         targets = np.asarray(given, np.float64).reshape(len(rows), -1)
         mean = targets.mean(axis=0)
         centred = targets - mean

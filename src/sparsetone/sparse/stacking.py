@@ -7,13 +7,14 @@ eq. 22 to 27, 32 and 33).
 
 import numpy as np
 
-from sparsetone.arrays import Array, row_norms
+from sparsetone.arrays import Array, row_norms, spans
 from sparsetone.errors import InputError, check_number
+from sparsetone.learn.ridge import fit_moments, moments, solve_ridge
 from sparsetone.sparse.base import DictionaryEstimator
 from sparsetone.sparse.coder import Coder, Lasso
+from sparsetone.sparse.encoding import chunk_rows
 from sparsetone.sparse.learner import Learner
-from sparsetone.sparse.readout import fit_readout, ridge_weights
-from sparsetone.threads import single_blas_thread
+from sparsetone.threads import Threads, single_blas_thread
 
 _SEED_STEPS = 8
 
@@ -64,7 +65,9 @@ class StackedDictionary(DictionaryEstimator):
         some = sample_rows(len(X), max(_SEED_STEPS * schedule.batch_size // 2, 4 * len(start)), rng)
         with single_blas_thread():
             codes = Coder(start, Lasso(lasso.alpha, tol=0.1), X.dtype)(X[some])
-            first = ridge_weights(codes.T @ codes, codes.T @ Y[some], self.ridge)  # Eq. 29
+            first = solve_ridge(
+                codes.T @ codes, codes.T @ Y[some], self.ridge / len(start)
+            )  # Eq. 29
         stacked = np.hstack([start, first * roots]).astype(X.dtype)
 
         atom_groups, row_groups = groups or (None, None)
@@ -84,9 +87,13 @@ class StackedDictionary(DictionaryEstimator):
     def _refit(self, X: Array, Y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Ridge weights and intercept on codes found without labels, as prediction sees them."""
         most = max(self.max_iter * self.batch_size // 4, 20 * len(self.components_))
-        with single_blas_thread():
+        some, (count, n_features) = sample_rows(len(X), most, rng), self.components_.shape
+        chunks = [some[span] for span in spans(len(some), chunk_rows(len(some), count, n_features))]
+        with Threads(self.n_jobs) as threads:
             coder = Coder(self.components_, self._lasso(), X.dtype)
-        return fit_readout(coder, X, Y, sample_rows(len(X), most, rng), self.ridge, self.n_jobs)
+            sums = sum(threads.stream(lambda rows: moments(coder(X[rows]), Y[rows]), chunks))
+            [fit] = fit_moments(np.asarray(sums), count, [self.ridge / count])
+        return fit.weights, fit.intercept
 
 
 def sample_rows(n_rows: int, most: int, rng: np.random.Generator) -> Array:

@@ -11,7 +11,7 @@ from sparsetone.arrays import Array
 from sparsetone.errors import InputError, check_format
 from sparsetone.storage.records import digest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 512 * 2**20
 
 
@@ -24,8 +24,8 @@ def to_bytes(header: dict[str, Any], arrays: dict[str, Array]) -> bytes:
     return content
 
 
-def from_bytes(content: bytes, name: str) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The header and arrays of a model file, or a one-line refusal that starts with ``name``."""
+def from_bytes(content: bytes, name: str) -> tuple[int, dict[str, Any], dict[str, Array]]:
+    """A model file's version, header and arrays, or a refusal that starts with ``name``."""
     try:
         length = int.from_bytes(content[:8], "little")
         header = json.loads(json.loads(content[8 : 8 + length])["__metadata__"]["sparsetone"])
@@ -38,7 +38,7 @@ def from_bytes(content: bytes, name: str) -> tuple[dict[str, Any], dict[str, Arr
         raise InputError(f"{name} is not a Sparsetone model, or is cut short") from error
     if digest(header, arrays) != checksum:
         raise InputError(f"{name} is damaged: its checksum does not match")
-    return header, arrays
+    return version, header, arrays
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

@@ -27,6 +27,7 @@ def pack(value: Any, arrays: dict[str, Array], name: str = "") -> Any:
         return {
             field.name: pack(getattr(value, field.name), arrays, f"{name}.{field.name}".lstrip("."))
             for field in dataclasses.fields(value)
+            if field.init
         }
     if isinstance(value, tuple):
         return [pack(item, arrays, f"{name}.{index}") for index, item in enumerate(value)]
@@ -61,7 +62,14 @@ def digest(data: Any, arrays: dict[str, Array]) -> str:
     return summary.hexdigest()[:32]
 
 
-def identity(record: Any) -> str:
-    """A hash that is equal for records of the same class and content."""
-    arrays: dict[str, Array] = {}
-    return digest([type(record).__name__, pack(record, arrays)], arrays)
+def identity(record: Any, kind: str = "") -> str:
+    """A hash of a record's values in their order. No name of a class or field goes into it."""
+
+    def values(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return digest(None, {"": value})
+        if dataclasses.is_dataclass(value):
+            value = tuple(getattr(value, f.name) for f in dataclasses.fields(value) if f.init)
+        return list(map(values, value)) if isinstance(value, tuple) else pack(value, {})
+
+    return digest([kind, values(record)], {})

@@ -16,7 +16,7 @@ from typing import Any, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike
 
@@ -45,7 +45,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike, fill: float | None = None)
     return array
 
 
-class Vector(types.Type):
+class Vector(types.Type):  # type: ignore[misc]
     """The Numba type of a vector of float32 or float64."""
 
     def __init__(self, dtype: Any) -> None:
@@ -205,11 +205,9 @@ def largest_indices(_: Any, best: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         integers, half = best.integers, best.count // 2
         keys = builder.or_(builder.bitcast(args[0], integers), integers(list(range(best.count))))
-        reduce = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(integers.element, [ir.VectorType(integers.element, half)]),
-            f"llvm.vector.reduce.smax.v{half}i{best.dtype.bitwidth}",
-        )
+        name = f"llvm.vector.reduce.smax.v{half}i{best.dtype.bitwidth}"
+        kind = ir.FunctionType(integers.element, [ir.VectorType(integers.element, half)])
+        reduce = builder.module.declare_intrinsic(name, fnty=kind)
         halves = (_shuffle(builder, keys, keys, range(at, at + half)) for at in (0, half))
         low, high = (builder.call(reduce, [part]) for part in halves)
         low_wins = builder.icmp_signed(">", low, high)
