@@ -16,7 +16,7 @@ from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
 from sparsetone.embedding.embeddings import embed
 from sparsetone.embedding.learning import sample_patches
-from sparsetone.evaluation.run import evaluate
+from sparsetone.evaluation.run import cross_validate
 from sparsetone.learn.ridge import fit_ridge
 from sparsetone.models.emotion import Multiscale as Emotion
 from sparsetone.models.genre import Multiscale as Genre
@@ -185,13 +185,13 @@ def main():
             for base in (Genre, Emotion)
         )
         accuracies = [
-            evaluate("genre", gtzan, [genre], Workers(), seed=seed)
+            cross_validate("genre", gtzan, [genre], Workers(), seed=seed)
             .results[0]
             .scores["accuracy"]
             .value
             for seed in range(2)
         ]
-        scores = evaluate("emotion", deam, [emotion], Workers()).results[0].scores
+        scores = cross_validate("emotion", deam, [emotion], Workers()).results[0].scores
         rows.append(
             [name, np.mean(accuracies), scores["valence_rmse"].value, scores["arousal_rmse"].value]
         )

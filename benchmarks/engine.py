@@ -44,7 +44,9 @@ def code(name, X, atoms, alpha):
             timed(lambda a=a: sparse_encode(some, atoms, algorithm=a, alpha=alpha), 1)[0]
             for a in ("lasso_lars", "lasso_cd")
         )
-    optimum = objectives(X, atoms, st.encode(X.astype(float), atoms, alpha), alpha)
+    rows, wide = X[:512].astype(float), atoms.astype(float)
+    exact = spams.lasso(rows.T, D=wide.T, lambda1=alpha).T.toarray()  # LARS, in float64
+    excess = objectives(rows, atoms, codes[:512], alpha) / objectives(rows, atoms, exact, alpha) - 1
     return [
         name,
         (codes != 0).sum(axis=1).mean(),
@@ -52,7 +54,7 @@ def code(name, X, atoms, alpha):
         *(peer / own for peer, (own, _) in zip(theirs, ours, strict=True)),
         slow / len(some) / (ours[0][0] / len(X)),
         ours[0][0] / ours[1][0],
-        f"{(objectives(X, atoms, codes, alpha) / optimum - 1).max():.0e}",
+        f"{excess.max():.0e}",
     ]
 
 

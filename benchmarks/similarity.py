@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from sparsetone.audio.recording import Recording
 from sparsetone.datasets.sources import read_sources
 from sparsetone.evaluation.folds import make_split
-from sparsetone.evaluation.run import evaluate
+from sparsetone.evaluation.run import cross_validate
 from sparsetone.evaluation.similarity import SimilarityScoring, genre_precisions
 from sparsetone.models.distances import full_matrix, nearest
 from sparsetone.models.registry import find_method
@@ -53,7 +53,7 @@ def with_tags(dataset):
         method("coupled"),
         method("linear"),
     ]
-    results = evaluate("similarity", dataset, methods, Workers()).results
+    results = cross_validate("similarity", dataset, methods, Workers()).results
     results[1].method += ", no tags"
     train_set = TrainSet.read(dataset.examples, [], Workers())
     folds, tracks = (

@@ -15,8 +15,9 @@ from sparsetone.cli.rows import write_table
 from sparsetone.datasets.examples import Example
 from sparsetone.datasets.sources import read_sources
 from sparsetone.evaluation.emotion import EmotionScoring
-from sparsetone.evaluation.folds import Fold, make_split
+from sparsetone.evaluation.folds import make_split
 from sparsetone.evaluation.genre import GenreScoring
+from sparsetone.evaluation.records import Fold
 from sparsetone.evaluation.similarity import SimilarityScoring
 from sparsetone.models.base import Method
 from sparsetone.models.files import save_model

@@ -16,7 +16,7 @@ from sparsetone.cli.messages import progress, say
 from sparsetone.cli.rows import write_table
 from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
-from sparsetone.evaluation.run import evaluate
+from sparsetone.evaluation.run import cross_validate
 from sparsetone.learn.splits import assign_folds
 from sparsetone.models.registry import find_method
 from sparsetone.workers import Workers
@@ -29,7 +29,7 @@ def read(data: Path, task: str, subset: str, complete: str) -> Dataset:
 def results(task: str, dataset: Dataset, methods: list[tuple[str, dict]], **options) -> list:
     """A result for each method and its settings, and last for the baseline."""
     configured = [find_method(task, name).configure(settings) for name, settings in methods]
-    found = evaluate(
+    found = cross_validate(
         task, dataset, configured, Workers(progress=progress), by_artist=False, **options
     )
     for note in found.notes:

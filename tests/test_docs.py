@@ -1,13 +1,17 @@
 """The manual's examples run, and its links and table of settings are true."""
 
+import doctest
+import inspect
 import re
 import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import encode, song
 
+import sparsetone as st
 from sparsetone.audio.synthesis import STYLES
 from sparsetone.models.registry import METHODS
 
@@ -28,10 +32,9 @@ def examples_in(page):
             )
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(examples_in(page))], ids=lambda page: page.name
-)
-def test_examples_run(page, run, labels, tmp_path, monkeypatch):
+@pytest.fixture
+def home(labels, tmp_path, monkeypatch):
+    """The files that examples name."""
     monkeypatch.chdir(shutil.copytree(labels.parent, tmp_path / "home"))
     monkeypatch.setenv("SPARSETONE_LIBRARY", "library.db")
     shutil.copytree(labels.parent, "my-genres")
@@ -42,6 +45,13 @@ def test_examples_run(page, run, labels, tmp_path, monkeypatch):
             encode(
                 Path(f"Music/{style} {n}.flac"), song(style, n, 2), "flac", tags={"genre": style}
             )
+
+
+@pytest.mark.usefixtures("home")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(examples_in(page))], ids=lambda page: page.name
+)
+def test_examples_run(page, run):
     for example in examples_in(page):
         if example.startswith("sparsetone "):
             ran = run(*shlex.split(example.replace("~/", ""))[1:])
@@ -69,3 +79,22 @@ def test_every_setting_is_listed_with_its_default():
         for name, value in vars(kind()).items():
             spelled = "auto" if value is None else str(value).removesuffix(".0")
             assert f"{name}={spelled}".lower() in listed
+
+
+@pytest.mark.usefixtures("home")
+@pytest.mark.parametrize("name", st.__all__)
+def test_a_public_name_documents_all_its_parts_with_an_example_that_runs(name):
+    public, text = getattr(st, name), inspect.getdoc(getattr(st, name))
+    listed = {
+        word
+        for names in re.findall(r"^(\w+(?:, \w+)*)(?: : .*)?$", text, re.MULTILINE)
+        for word in names.split(", ")
+    }
+    if not (isinstance(public, type) and issubclass(public, Exception)):
+        assert set(inspect.signature(public).parameters) <= listed
+        assert {own for own in vars(public) if re.fullmatch("[a-z].*_", own)} <= listed
+    test = doctest.DocTestParser().get_doctest(
+        text, {"st": st, "np": np, "Path": Path}, name, "", 0
+    )
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert (failed, attempted > 0) == (0, True)

@@ -9,34 +9,58 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sparsetone.errors import InputError as InputError
     from sparsetone.errors import TrackError as TrackError
+    from sparsetone.estimators import load as load
+    from sparsetone.estimators.embedder import TrackEmbedder as TrackEmbedder
     from sparsetone.estimators.emotion import EmotionRegressor as EmotionRegressor
     from sparsetone.estimators.genre import GenreClassifier as GenreClassifier
-    from sparsetone.estimators.loading import load as load
     from sparsetone.estimators.similarity import SimilarityModel as SimilarityModel
+    from sparsetone.evaluation.records import Evaluation as Evaluation
+    from sparsetone.evaluation.records import Fold as Fold
+    from sparsetone.evaluation.records import Result as Result
+    from sparsetone.evaluation.records import Score as Score
+    from sparsetone.evaluation.run import evaluate as evaluate
+    from sparsetone.library.layout import Layout as Layout
     from sparsetone.library.library import Library as Library
+    from sparsetone.library.records import LibraryTrack as LibraryTrack
+    from sparsetone.library.records import ScanReport as ScanReport
+    from sparsetone.pipeline.analysis import Analysis as Analysis
     from sparsetone.sparse.coupled import CoupledDictionary as CoupledDictionary
+    from sparsetone.sparse.dictionary import Atoms as Atoms
     from sparsetone.sparse.encoding import encode as encode
     from sparsetone.sparse.label_consistent import (
         LabelConsistentDictionary as LabelConsistentDictionary,
     )
     from sparsetone.sparse.online import OnlineDictionary as OnlineDictionary
+    from sparsetone.sparse.profiles import Profiles as Profiles
     from sparsetone.sparse.regression import RegressionDictionary as RegressionDictionary
 
 __version__ = "0.2.0.dev0"
 
 _HOMES = {
+    "Analysis": "pipeline.analysis",
+    "Atoms": "sparse.dictionary",
     "CoupledDictionary": "sparse.coupled",
     "EmotionRegressor": "estimators.emotion",
+    "Evaluation": "evaluation.records",
+    "Fold": "evaluation.records",
     "GenreClassifier": "estimators.genre",
     "InputError": "errors",
     "LabelConsistentDictionary": "sparse.label_consistent",
+    "Layout": "library.layout",
     "Library": "library.library",
+    "LibraryTrack": "library.records",
     "OnlineDictionary": "sparse.online",
+    "Profiles": "sparse.profiles",
     "RegressionDictionary": "sparse.regression",
+    "Result": "evaluation.records",
+    "ScanReport": "library.records",
+    "Score": "evaluation.records",
     "SimilarityModel": "estimators.similarity",
+    "TrackEmbedder": "estimators.embedder",
     "TrackError": "errors",
     "encode": "sparse.encoding",
-    "load": "estimators.loading",
+    "evaluate": "evaluation.run",
+    "load": "estimators",
 }
 __all__ = list(_HOMES)
 

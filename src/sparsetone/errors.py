@@ -5,11 +5,30 @@ from numbers import Integral, Real
 
 
 class InputError(ValueError):
-    """A file, label or setting cannot be used."""
+    """A file, label or setting cannot be used. Its message is one line that names the cause.
+
+    Examples
+    --------
+    >>> st.load("nowhere")
+    Traceback (most recent call last):
+    sparsetone.errors.InputError: nowhere: no such model file
+    """
 
 
 class TrackError(InputError):
-    """One track cannot be analysed. Work on other tracks can go on."""
+    """One track cannot be analysed. Work on other tracks can go on.
+
+    Attributes
+    ----------
+    transient : bool
+        Whether the fault may lie with the machine, and not with the track.
+
+    Examples
+    --------
+    >>> st.load("starter:genre").predict([(np.zeros(44_100), 22_050)])
+    Traceback (most recent call last):
+    sparsetone.errors.TrackError: track 0: the audio is silent
+    """
 
     transient = False
 

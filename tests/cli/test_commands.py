@@ -318,3 +318,26 @@ def test_a_map_needs_no_other_program(run, paths, tmp_path):
     command = [sys.executable, "-m", "sparsetone", "map", "--library", "l.db", "-o", "map.html"]
     ran = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": ""}, capture_output=True)
     assert ran.stderr.splitlines() == [b"Wrote a map of 5 tracks to map.html"]
+
+
+@pytest.mark.parametrize(
+    ("task", "column"),
+    [("genre", "predicted_genre"), ("emotion", "predicted_arousal"), ("similarity", "nearest")],
+)
+def test_a_trained_model_is_scored_and_its_predictions_written(task, column, run, labels, tmp_path):
+    command = (
+        "evaluate",
+        task,
+        labels,
+        "--model",
+        f"starter:{task}",
+        "--predictions",
+        tmp_path / "p",
+    )
+    assert f"starter:{task} less this" in run(*command).out
+    model, baseline = run(*command, "--format", "jsonl").rows
+    assert (model["n_tested"], baseline["baseline"]) == (32, True)
+    assert any(name.endswith("_gap_low") for name in baseline)
+    rows = list(csv.DictReader((tmp_path / "p").read_text().splitlines()))
+    assert (len(rows), {row["fold"] for row in rows}) == (32, {"1"})
+    assert all(row[column] for row in rows)

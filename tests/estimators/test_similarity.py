@@ -97,3 +97,18 @@ def test_a_tag_trained_model_reports_tags():
 def test_a_large_matrix_is_refused_before_any_audio_is_read():
     with pytest.raises(st.InputError, match="--top"):
         st.load("starter:similarity").distances(["missing.wav"] * 15_001)
+
+
+def test_distances_to_other_tracks_are_a_corner_of_the_matrix(model):
+    found = model.distances(UNSEEN[:3], "mood", to=UNSEEN[3:])
+    np.testing.assert_allclose(found, model.distances(UNSEEN, "mood")[:3, 3:], atol=1e-5)
+
+
+def test_only_multiscale_predicts_tags(model):
+    if model.method != "multiscale":
+        with pytest.raises(st.InputError, match="only a multiscale"):
+            model.predict_tags(UNSEEN)
+        return
+    genres = [f"genre:{style}" for style in STYLES]
+    assert model.tag_names_.tolist() == ["empty:tag", *genres, "mood:calm", "mood:wild"]
+    assert model.predict_tags(UNSEEN)[:, 1:5].argmax(axis=1).tolist() == [0, 0, 1, 1, 2, 2, 3, 3]

@@ -7,11 +7,14 @@ from scipy.stats import spearmanr
 from sklearn import metrics
 from support import encode, song
 
+import sparsetone as st
 from sparsetone import InputError
 from sparsetone.datasets.examples import Example
+from sparsetone.datasets.sources import read_sources
 from sparsetone.evaluation.emotion import EmotionScoring
-from sparsetone.evaluation.folds import Fold, make_split
+from sparsetone.evaluation.folds import make_split
 from sparsetone.evaluation.genre import GenreScoring
+from sparsetone.evaluation.records import Fold
 from sparsetone.evaluation.similarity import SimilarityScoring, genre_precisions
 from sparsetone.learn.splits import assign_folds
 from sparsetone.pipeline.train_set import TrainSet
@@ -87,6 +90,9 @@ def test_genre_scores_match_scikit_learn():
     assert result.scores["balanced_accuracy"].value == pytest.approx(
         metrics.balanced_accuracy_score(truth, guesses)
     )
+    assert result.scores["macro_f1"].value == pytest.approx(
+        metrics.f1_score(truth, guesses, average="macro")
+    )
     assert result.details["confusion"] == metrics.confusion_matrix(truth, guesses).tolist()
     assert {guess for guess, _ in scoring.baselines()["majority"][0]} == {"a"}
 
@@ -136,3 +142,86 @@ def test_precision_skips_the_querys_artist():
     examples = [Example("", artist, genre=genre) for artist, genre in ["xa", "xa", "yb", "za"]]
     precisions = genre_precisions(np.abs(np.arange(4.0) - np.arange(4)[:, None]), examples)
     np.testing.assert_array_equal(precisions[0, :3], [0, 0.5, np.nan])
+
+
+def test_intervals_resample_artists_and_differences_are_paired():
+    right = (RNG.random(40) < 0.5).repeat(10)  # Each artist's ten tracks share their fate.
+    better = right | (np.arange(400) % 10 == 0)
+    examples = [Example("", genre="a")] * 400
+
+    def accuracy(hits, artists):
+        answers = [[("a" if hit else "b", 1.0) for hit in hits]]
+        return GenreScoring(examples, one_fold(400), artists).score("m", answers).scores["accuracy"]
+
+    artists = np.arange(400) // 10
+    by_track, worse, ahead = (
+        accuracy(right, None),
+        accuracy(right, artists),
+        accuracy(better, artists),
+    )
+    assert worse.high - worse.low == pytest.approx(
+        10**0.5 * (by_track.high - by_track.low), rel=0.2
+    )
+    gap = ahead - worse
+    assert ahead.low < worse.high  # The intervals overlap, yet the difference is certain.
+    assert 0 < gap.low < gap.value == pytest.approx(better.mean() - right.mean())
+
+
+def test_tag_auc_matches_scikit_learn():
+    weights, guesses = RNG.random((60, 3)), RNG.random((60, 3)).round(1)
+    weights[:, 2] = 0  # A tag that nothing has cannot be measured.
+    examples = [Example("", tags={f"mood:{i}": w for i, w in enumerate(row)}) for row in weights]
+    scoring = SimilarityScoring(examples, one_fold(60))
+    answer = scoring.judge(lambda _: RNG.random((60, 60)), np.arange(60))
+    answer.tags = [{f"mood:{i}": w for i, w in enumerate(row)} for row in guesses]
+    result = scoring.score("m", [answer])
+    expected = metrics.roc_auc_score(weights[:, :2] >= 0.5, guesses[:, :2], average=None)
+    assert list(result.details["auc_by_tag"].values()) == pytest.approx(expected)
+    assert result.scores["tag_auc"].value == pytest.approx(expected.mean())
+    assert scoring.score("", scoring.baselines()["random"]).scores["tag_auc"].value == 0.5
+
+
+def test_predictions_are_those_of_each_folds_own_model(labels):
+    result = st.evaluate("genre", labels, methods="mfcc", folds=2)
+    examples, fold = read_sources([labels], "genre").examples, result.folds[1]
+    train, test = ([examples[i] for i in part] for part in (fold.train, fold.test))
+    model = st.GenreClassifier("mfcc", random_state=0)
+    model.fit(*zip(*((e.path, e.genre, e.artist) for e in train), strict=True))
+    rows = [row for row in result.predictions if row["fold"] == 2]
+    assert [row["path"] for row in rows] == [example.path for example in test]
+    expected = model.predict_proba([example.path for example in test]).max(axis=1)
+    assert [row["probability"] for row in rows] == pytest.approx(expected)
+
+
+def test_a_timed_evaluation_scores_the_timeline_that_users_get(tmp_path):
+    path, model = encode(tmp_path / "a.wav", song(seconds=40)), st.load("starter:emotion")
+    [timeline] = model.predict_timeline([path])
+    rows = [f"a.wav,{time},{valence},{arousal}" for time, valence, arousal in timeline]
+    (tmp_path / "l.csv").write_text("\n".join(["path,time,valence,arousal", *rows]))
+    scores = st.evaluate("emotion", tmp_path / "l.csv", model=model).scores
+    assert (
+        scores["starter:emotion"]["mean_distance"].value
+        < 1e-6
+        < scores["mean"]["mean_distance"].value
+    )
+
+
+def test_a_trained_model_is_scored_on_the_test_rows_however_it_spells_genres(examples, tmp_path):
+    paths, genres = [e.path for e in examples], [e.genre for e in examples]
+    model = st.GenreClassifier("mfcc").fit(paths, [genre.upper() for genre in genres])
+    rows = [
+        f"{e.path},{e.genre},{'test' if i % 4 == 0 else 'train'}" for i, e in enumerate(examples)
+    ]
+    (tmp_path / "l.csv").write_text("\n".join(["path,genre,split", *rows]))
+    result = st.evaluate("genre", tmp_path / "l.csv", model=model)
+    assert (list(result.scores), len(result.predictions)) == (["model", "majority"], 8)
+    assert result.scores["model"]["accuracy"].value == 1
+    with pytest.raises(InputError, match="one for genre"):
+        st.evaluate("emotion", tmp_path / "l.csv", model=model)
+
+
+def test_reuse_applies_to_the_methods_that_can_use_it(labels):
+    result = st.evaluate("genre", labels, methods=["multiscale", "mfcc"], reuse="starter", folds=2)
+    assert result.notes == ["multiscale reuses dictionaries that may have heard the test tracks"]
+    with pytest.raises(InputError, match="mfcc cannot reuse"):
+        st.evaluate("genre", labels, methods=["mfcc"], reuse="starter")

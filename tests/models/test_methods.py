@@ -1,15 +1,18 @@
 """What must hold for every method of every task."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import sklearn
-from support import quick
+from support import encode, quick, song
 
+from sparsetone.datasets.examples import Example
 from sparsetone.datasets.sources import read_sources
 from sparsetone.evaluation import run as runner
 from sparsetone.evaluation.collection import write_collection
+from sparsetone.models.distances import full_matrix
 from sparsetone.models.files import model_from_bytes, model_to_bytes
 from sparsetone.models.registry import METHODS
 from sparsetone.pipeline.train_set import TrainSet
@@ -43,6 +46,15 @@ def datasets(tmp_path_factory):
     return found
 
 
+@pytest.fixture(scope="module")
+def other_audio(tmp_path_factory, datasets):
+    folder = tmp_path_factory.mktemp("other")
+    paths = [str(encode(folder / f"{n}.wav", song("metal", n, 3))) for n in range(2)]
+    front_ends = [method(kind).front_end() for kinds in METHODS.values() for kind in kinds]
+    TrainSet.read(list(map(Example, paths)), front_ends, Workers())
+    return paths
+
+
 def with_labels_of(example, other):
     return replace(example, genre=other.genre, emotion=other.emotion, tags=other.tags)
 
@@ -56,7 +68,7 @@ def answers(analyses):
 
 def skill(task, dataset, kind):
     """How far the method is ahead of the baseline: 0 is chance, and about 1 is perfect."""
-    results = runner.evaluate(task, dataset, [method(kind)], Workers(), n_folds=2).results
+    results = runner.cross_validate(task, dataset, [method(kind)], Workers(), n_folds=2).results
     name = {"genre": "accuracy", "emotion": "arousal_r2", "similarity": "spearman"}[task]
     return results[0].scores[name].value - results[-1].scores[name].value
 
@@ -71,7 +83,9 @@ def test_real_labels_are_learned_and_shuffled_ones_give_chance(task, kind, datas
 
 
 @every_method
-def test_held_out_labels_change_no_prediction(task, kind, datasets, monkeypatch):
+def test_held_out_labels_and_audio_change_nothing_else(
+    task, kind, datasets, other_audio, monkeypatch
+):
     examples = [
         replace(e, split="train" if i % 8 < 4 else "test")
         for i, e in enumerate(datasets[task].examples)
@@ -80,19 +94,24 @@ def test_held_out_labels_change_no_prediction(task, kind, datasets, monkeypatch)
         e if e.split == "train" else with_labels_of(e, examples[i - 16])
         for i, e in enumerate(examples)
     ]
+    test = [index for index, example in enumerate(examples) if example.split == "test"]
+    for index, path in zip(test[16:], itertools.cycle(other_audio), strict=False):
+        changed[index].path = path
     scoring, seen = runner._SCORINGS[task], []
     answer = scoring.answer
 
     def spy(self, model, analyses, *rest):
-        seen.append(answers(analyses))
+        seen.append((model.key, answers(analyses)))
         return answer(self, model, analyses, *rest)
 
     monkeypatch.setattr(scoring, "answer", spy)
     for version in (examples, changed):
-        runner.evaluate(task, replace(datasets[task], examples=version), [method(kind)], Workers())
-    assert changed != examples
-    assert len(seen[0]) == 32
-    assert seen[0] == seen[len(seen) // 2]
+        runner.cross_validate(
+            task, replace(datasets[task], examples=version), [method(kind)], Workers()
+        )
+    (key, first), (same_key, second) = seen[0], seen[len(seen) // 2]
+    assert (key, first[:16]) == (same_key, second[:16])
+    assert kind.name == "mean" or first[16:] != second[16:]
 
 
 @every_method
@@ -120,3 +139,49 @@ def test_data_frames_as_scikit_learns_output_change_nothing(task, kind, datasets
     with sklearn.config_context(transform_output="pandas"):
         model = method(kind).fit(train_set, 0)
     assert model.key == method(kind).fit(train_set, 0).key
+
+
+OTHER_VALUES = {
+    "spectrum": "cqt",
+    "pooling": "mean",
+    "readout": "joint",
+    "max_pairs": 20,
+    "C": 0.01,
+    "degraded": 1,
+}
+
+
+@pytest.mark.parametrize(
+    ("task", "kind", "name"),
+    [
+        pytest.param(task, kind, name, id=f"{task}-{kind.name}-{name}")
+        for task, kinds in METHODS.items()
+        for kind in kinds
+        for name in kind.setting_names()
+        if not any(
+            issubclass(kind, k) and k is not kind and name in k.setting_names() for k in kinds
+        )
+    ],
+)
+def test_every_setting_changes_the_answers(task, kind, name, datasets):
+    fixed = {"alpha": 0.03, "label_share": 0.05, "readout": "refit"}  # In place of a search
+    base = replace(method(kind), **{k: v for k, v in fixed.items() if getattr(kind, k, 0) is None})
+    old = getattr(base, name)
+    new = OTHER_VALUES.get(name) or (
+        not old if isinstance(old, bool) else type(old)(old / 3) or 0.5
+    )
+    # Landmarks pull only if there are enough of them.
+    train_set = read(datasets[task].examples[:: 1 if name == "pull" else 8])
+    some = train_set.subset(np.arange(0, len(train_set), len(train_set) // 4))
+
+    def outputs(model):
+        analyses = some.predict(model)
+        if task != "similarity":
+            return answers(analyses)
+        return full_matrix(
+            model, np.array([a.similarity_vector for a in analyses]), "all", 1
+        ).tolist()
+
+    assert outputs(base.fit(train_set, 0)) != outputs(
+        replace(base, **{name: new}).fit(train_set, 0)
+    )

@@ -116,9 +116,7 @@ def test_works_in_a_grid_search():
     assert search.best_params_ == {"onlinedictionary__alpha": 0.05}
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"readout": "joint"}, {"classifier_weight": 0.5}, {"supervision": 0}]
-)
+@pytest.mark.parametrize("options", [{}, {"readout": "joint"}, {"classifier_weight": 0.5}])
 def test_label_consistent_atoms_serve_their_own_class(options):
     X, y = subspace_classes()
     model = st.LabelConsistentDictionary(14, 0.05, random_state=0, **options).fit(X[:600], y[:600])
@@ -126,6 +124,17 @@ def test_label_consistent_atoms_serve_their_own_class(options):
     assert np.unique(model.atom_classes_, return_counts=True)[1].tolist() == [5, 5, 4]
     assert model.activation_profiles(X[600:], y[600:]).own_shares.mean() > 0.8
     np.testing.assert_allclose(row_norms(model.components_), 1)
+
+
+def test_supervision_makes_atoms_follow_labels_that_the_rows_hardly_show():
+    X = np.random.default_rng(0).standard_normal((3000, 12)) * np.r_[[3] * 11, 1]
+    y = X[:, -1] > 0
+
+    def score(**options):
+        model = st.LabelConsistentDictionary(8, 0.1, random_state=0, **options)
+        return model.fit(X[:2000], y[:2000]).score(X[2000:], y[2000:])
+
+    assert score(supervision=0) < 0.62 < 0.7 < score(label_share=0.6)
 
 
 def test_label_share_is_the_labels_share_of_the_energy():

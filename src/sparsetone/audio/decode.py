@@ -8,6 +8,7 @@ from functools import partial
 
 import av
 import numpy as np
+from av.filter import Graph
 
 from sparsetone.arrays import Array
 from sparsetone.audio.container import Container, Packet
@@ -51,8 +52,7 @@ def resample(samples: Array, rate: int, new_rate: int) -> Array:
 def resample_chunks(chunks: Iterable[Array], rate: int, new_rate: int) -> Iterator[Array]:
     """Change the rate of a stream of mono float32 chunks."""
     if rate == new_rate:
-        yield from chunks
-        return
+        return iter(chunks)
     # FFmpeg's default filter lets aliasing through at -19 dB; this one holds it to -103 dB.
     resampler = av.AudioResampler("flt", "mono", new_rate, options={"filter_size": "128"})
 
@@ -61,9 +61,19 @@ def resample_chunks(chunks: Iterable[Array], rate: int, new_rate: int) -> Iterat
         frame.sample_rate = rate
         return frame
 
-    for frame in itertools.chain(map(as_frame, filter(len, chunks)), [None]):
-        for resampled in resampler.resample(frame):
-            yield resampled.to_ndarray()[0]
+    return (part[0] for part in _run(resampler, map(as_frame, filter(len, chunks))))
+
+
+def _run(resampler: av.AudioResampler, frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
+    """Pass frames through a resampler, and then free it."""
+    for frame in itertools.chain(frames, [None]):
+        yield from (resampled.to_ndarray() for resampled in resampler.resample(frame))
+    # Its graph lists its filters, which point back to it. That cycle holds megabytes but looks
+    # small to Python, which would let hundreds pile up; PyAV has no way to close it.
+    graphs = [part for part in gc.get_referents(resampler) if isinstance(part, Graph)]
+    for listing in gc.get_referents(*graphs):
+        if isinstance(listing, dict | list):
+            listing.clear()
 
 
 def to_mono(channels: Array) -> Array:
@@ -97,8 +107,6 @@ def _frames(
 
 def _convert(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
     """Each run of frames in one format gets its own converters: joined files change mid-stream."""
-    # PyAV's spent resamplers are reference cycles that hold megabytes but look small to Python.
-    gc.collect(1)
     for (rate, layout, _), run in itertools.groupby(
         frames, lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name)
     ):
@@ -109,7 +117,7 @@ def _convert(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
 def _stereo(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
     # FFmpeg's default downmix is 3 dB too loud.
     mixer = av.AudioResampler("fltp", "stereo", options={"rematrix_maxval": "1"})
-    return (mixed.to_ndarray() for chunk in _gathered(frames) for mixed in mixer.resample(chunk))
+    return _run(mixer, _gathered(frames))
 
 
 def _channels(frame: av.AudioFrame) -> Array:

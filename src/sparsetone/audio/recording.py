@@ -87,9 +87,6 @@ class Recording:
         self.note: str | None = None
 
     def __iter__(self) -> Iterator[Segment]:
-        # Freeing one large block makes glibc keep, and not return and fault in again, the
-        # megabytes that each segment's analysis needs. That is a sixth of the time.
-        np.empty(30 << 20, np.uint8)
         with ExitStack() as stack:
             source: Source = (
                 ArraySource(*self.track)

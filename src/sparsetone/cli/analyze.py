@@ -35,7 +35,9 @@ def analyze(
     from sparsetone.pipeline.analysis import analyse_all
     from sparsetone.tasks import TASKS
     from sparsetone.workers import Workers
+    from sparsetone.workers.process import keep_freed_memory
 
+    keep_freed_memory()
     models = by_task(map(read_model, model) if model else map(starter, TASKS))
     tracks = expand(paths)
     check_output(report, "page")

@@ -39,7 +39,7 @@ def demo(
     from sparsetone.cli.scores import write_evaluation
     from sparsetone.datasets.sources import read_sources
     from sparsetone.evaluation.collection import write_collection
-    from sparsetone.evaluation.run import evaluate
+    from sparsetone.evaluation.run import cross_validate
     from sparsetone.models.registry import configure_methods
     from sparsetone.report.evaluation import write_evaluation_report
     from sparsetone.workers import Workers
@@ -53,7 +53,7 @@ def demo(
     for task, names in _METHODS.items():
         methods = configure_methods(task, names, _SMALL[task])
         dataset, workers = read_sources([labels], task), Workers(jobs, progress=progress)
-        evaluations.append(evaluate(task, dataset, methods, workers, n_folds=3, seed=seed))
+        evaluations.append(cross_validate(task, dataset, methods, workers, n_folds=3, seed=seed))
         write_evaluation(evaluations[-1], "table", brief=True)
         print(flush=True)
     write_evaluation_report(evaluations, folder / "report.html")

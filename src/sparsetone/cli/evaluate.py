@@ -1,12 +1,13 @@
 """``sparsetone evaluate``."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import finish, progress, say, say_left_out
+from sparsetone.cli.messages import finish, progress, say
 from sparsetone.tasks import Task
 
 
@@ -23,6 +24,9 @@ def evaluate(
         Option(metavar="NAME", help="A method; may be repeated. [default: multiscale]"),
     ] = None,
     settings: options.Settings = None,
+    model: Annotated[
+        str | None, Option(metavar="FILE", help="Score this trained model as it is.")
+    ] = None,
     folds: Annotated[
         int, Option(metavar="N", help="Folds, unless the data has a split column.")
     ] = 5,
@@ -36,42 +40,44 @@ def evaluate(
     from_tags: options.FromTags = False,
     whole: options.Whole = False,
     report: options.Report = None,
+    predictions: Annotated[
+        Path | None,
+        Option(metavar="FILE.csv", help="Write each track's fold and out-of-fold answer."),
+    ] = None,
     form: Annotated[options.Format, Option("--format")] = options.Format.table,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Score methods on the same held-out tracks, beside a baseline."""
+    """Score methods, or a trained model, on the same held-out tracks beside a baseline."""
     from sparsetone.cli.outputs import check_output
-    from sparsetone.cli.scores import write_evaluation
+    from sparsetone.cli.scores import write_evaluation, write_predictions
     from sparsetone.evaluation import run
-    from sparsetone.models.files import as_model
-    from sparsetone.models.registry import configure_methods
-    from sparsetone.pipeline.tracks import read_dataset
-    from sparsetone.workers import Workers
 
-    workers = Workers(jobs, scheduler, progress)
-    reused = None if reuse is None else as_model(reuse, task)
-    methods = configure_methods(
-        task, method or ["multiscale"], options.parse_settings(settings), reused
-    )
     check_output(report, "page", data)
-    dataset = read_dataset(data, task, workers, from_tags=from_tags)
-    say_left_out(dataset)
+    check_output(predictions, "predictions", data)
     evaluation = run.evaluate(
-        task.value,
-        dataset,
-        methods,
-        workers,
-        reuse=reused,
-        n_folds=folds,
-        seed=seed,
-        by_artist=split_by == "artist",
+        task,
+        data,
+        methods=method,
+        settings=options.parse_settings(settings),
+        model=model,
+        reuse=reuse,
+        folds=folds,
+        split_by=split_by.value,
+        protocol=protocol.value,
+        from_tags=from_tags,
         whole=whole,
-        dictionary_on_all_tracks=protocol == Protocol.thesis_table_2,
+        random_state=seed,
+        n_jobs=jobs,
+        scheduler=scheduler,
+        progress=progress,
     )
-    for note in evaluation.notes[len(dataset.notes) + len(dataset.failures) :]:
+    for note in evaluation.notes:
         say(note)
+    if predictions:
+        write_predictions(evaluation, predictions)
+        say(f"Wrote {predictions}")
     write_evaluation(evaluation, form)
     if report:
         from sparsetone.report.evaluation import write_evaluation_report

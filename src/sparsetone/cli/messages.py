@@ -8,7 +8,6 @@ from datetime import timedelta
 
 import typer
 
-from sparsetone.datasets.examples import Dataset
 from sparsetone.text import printable
 
 _LOG_SECONDS = 10
@@ -23,13 +22,6 @@ def say_each(remarks: Mapping[str, str]) -> None:
     """Print a remark for each of some tracks."""
     for path, remark in remarks.items():
         say(f"{path}: {remark}")
-
-
-def say_left_out(dataset: Dataset) -> None:
-    """Say at once which rows and files will take no part."""
-    for note in dataset.notes:
-        say(note)
-    say_each(dataset.failures)
 
 
 def finish(failures: int) -> None:

@@ -1,12 +1,14 @@
 """Which files a command may replace: only those of the kind that it is writing."""
 
+import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 from sparsetone.datasets.files import AUDIO_SUFFIXES
 from sparsetone.errors import InputError
-from sparsetone.storage.atomic import check_writable
+from sparsetone.storage.atomic import check_writable, replacing
 
 _KINDS = {  # What each is called, and how it starts
     "model": ("a Sparsetone model", rb'.{8}\{.*"sparsetone"'),
@@ -14,6 +16,7 @@ _KINDS = {  # What each is called, and how it starts
     "distances": ("a file of distances", rb"Sparsetone \S+ distances"),
     "m3u": ("a playlist", rb"#EXTM3U"),
     "csv": ("a CSV list of tracks", rb"path,artist,album,title,seconds,genre,probability"),
+    "predictions": ("a file of predictions", rb"method,path,artist,fold"),
     "jsonl": ("a JSON Lines list of tracks", rb'\{"path": '),
     "table": ("a table of tracks", rb"[a-z ]+  path\n"),
 }
@@ -36,3 +39,13 @@ def check_output(path: Path | None, kind: str, inputs: Iterable[str | Path | Non
     plain_playlist = kind == "m3u" and path.suffix.lower() in (".m3u", ".m3u8")
     if head and not plain_playlist and not re.match(start, head, re.DOTALL):
         raise InputError(f"will not write over {path}, which is not {name}")
+
+
+@contextmanager
+def printing_to(path: Path | None) -> Iterator[None]:
+    """Send what a block prints to a file, in UTF-8 and all at once. None means standard output."""
+    if path is None:
+        yield
+        return
+    with replacing(path) as file, redirect_stdout(codecs.getwriter("utf-8")(file)):  # type: ignore[type-var]
+        yield

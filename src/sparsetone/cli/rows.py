@@ -54,7 +54,7 @@ def write_playlist(entries: Iterable[tuple[str, str, float | None]]) -> None:
 
 
 def _value(row: Row, column: str) -> Any:
-    if column == "probability":
+    if column == "probability" and column not in row:
         return max((row.get("genre_probabilities") or {}).values(), default=None)
     if column == "tags" and row.get("tags"):
         strongest = sorted(row["tags"], key=row["tags"].get, reverse=True)

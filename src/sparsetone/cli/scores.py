@@ -1,5 +1,8 @@
 """Printing an evaluation."""
 
+from pathlib import Path
+
+from sparsetone.cli.outputs import printing_to
 from sparsetone.cli.rows import Row, write_rows, write_table
 from sparsetone.evaluation.records import Evaluation, Result
 
@@ -8,11 +11,8 @@ def write_evaluation(evaluation: Evaluation, form: str, *, brief: bool = False) 
     """A table has a column for each method; CSV and JSON Lines have a row."""
     if form != "table":
         rows = [_row(evaluation, result) for result in evaluation.results]
-        write_rows(
-            rows,
-            [name for name, value in rows[0].items() if not isinstance(value, dict | list)],
-            form,
-        )
+        plain = (name for row in rows for name, x in row.items() if not isinstance(x, dict | list))
+        write_rows(rows, list(dict.fromkeys(plain)), form)
         return
     print(f"{evaluation.task.capitalize()}: {evaluation.summary}\n")
     header, *body = evaluation.table()
@@ -32,18 +32,19 @@ def _row(evaluation: Evaluation, result: Result) -> Row:
     for name, score in result.scores.items():
         row |= {name: score.value, f"{name}_low": score.low, f"{name}_high": score.high}
     row |= {f"fold_{number}": value for number, value in enumerate(result.folds, 1)}
-    run = {
-        name: getattr(evaluation, name)
-        for name in ("split", "seed", "n_tracks", "n_tested", "sources", "notes")
+    for name, gap in evaluation.differences.get(result.method, {}).items():
+        row |= {f"{name}_gap": gap.value, f"{name}_gap_low": gap.low, f"{name}_gap_high": gap.high}
+    row |= {name: getattr(result, name) for name in ("folds", "seconds", "settings")}
+    row |= {
+        "n_tracks": len(evaluation.paths),
+        "n_tested": sum(len(f.test) for f in evaluation.folds),
     }
-    details = {name: getattr(result, name) for name in ("folds", "seconds", "settings")}
-    return (
-        row
-        | details
-        | run
-        | {
-            name: result.details[name]
-            for name in ("classes", "confusion", "chosen")
-            if name in result.details
-        }
-    )
+    row |= {name: getattr(evaluation, name) for name in ("split", "seed", "sources", "notes")}
+    details = "classes", "confusion", "chosen", "auc_by_tag"
+    return row | {name: result.details[name] for name in details if name in result.details}
+
+
+def write_predictions(evaluation: Evaluation, path: Path) -> None:
+    rows = evaluation.predictions
+    with printing_to(path):
+        write_rows(rows, list(dict.fromkeys(name for row in rows for name in row)), "csv")

@@ -1,17 +1,14 @@
 """Printing a library's tracks."""
 
-import codecs
 from collections.abc import Iterable
-from contextlib import redirect_stdout
 from pathlib import Path
 
 from sparsetone.cli.messages import say
-from sparsetone.cli.outputs import check_output
+from sparsetone.cli.outputs import check_output, printing_to
 from sparsetone.cli.rows import write_playlist, write_rows
 from sparsetone.errors import InputError
 from sparsetone.library.library import Library
 from sparsetone.library.records import LibraryTrack
-from sparsetone.storage.atomic import replacing
 
 _FORMATS = {".m3u": "m3u", ".m3u8": "m3u", ".csv": "csv", ".jsonl": "jsonl", ".txt": "table"}
 
@@ -29,10 +26,7 @@ def write_tracks(
     tracks: Iterable[LibraryTrack], form: str, first: list[str], output: Path | None
 ) -> None:
     """``first`` names the columns that go before the usual ones."""
-    if output is None:
-        _print_tracks(tracks, form, first)
-        return
-    with replacing(output) as file, redirect_stdout(codecs.getwriter("utf-8")(file)):  # type: ignore[type-var]
+    with printing_to(output):
         _print_tracks(tracks, form, first)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import finish, progress, say, say_left_out
+from sparsetone.cli.messages import finish, progress, say, say_each
 from sparsetone.errors import InputError
 from sparsetone.tasks import Task
 
@@ -38,7 +38,9 @@ def train(
     [configured] = configure_methods(task, [method], options.parse_settings(settings), reused)
     check_output(output, "model", [*data, reuse])
     dataset = read_dataset(data, task, workers, from_tags=from_tags)
-    say_left_out(dataset)
+    for note in dataset.notes:
+        say(note)
+    say_each(dataset.failures)
     examples = [example for example in dataset.examples if example.split != "test"]
     if not examples:
         raise InputError("every row's split is 'test', which leaves nothing to train on")

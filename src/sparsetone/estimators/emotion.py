@@ -10,15 +10,29 @@ from sparsetone.arrays import Array
 from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.audio.recording import Track
 from sparsetone.errors import InputError
-from sparsetone.estimators.base import TaskEstimator, one_each
+from sparsetone.estimators.base import TrackEstimator, one_each
 from sparsetone.pipeline.tracks import as_tracks
 from sparsetone.tasks import Task
 
 
-class EmotionRegressor(MultiOutputMixin, RegressorMixin, TaskEstimator):  # type: ignore[misc]
-    """Valence and arousal by ``multiscale``, ``sc``, ``ssc``, ``mfcc``, ``chroma`` or ``mean``.
+class EmotionRegressor(MultiOutputMixin, RegressorMixin, TrackEstimator):  # type: ignore[misc]
+    """Follows a track's valence and arousal. Samples are paths, or ``(samples, rate)``.
 
-    See :class:`~sparsetone.estimators.base.TaskEstimator` for the parameters.
+    Parameters
+    ----------
+    method : "multiscale", "sc", "ssc", "mfcc", "chroma" or "mean", default="multiscale"
+        ``sc`` and ``ssc`` are O'Brien's, and the last three his baselines.
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> [timeline] = st.load("starter:emotion").predict_timeline(["song.mp3"])
+    >>> timeline[:3, 0].tolist()
+    [0.5, 1.0, 1.5]
     """
 
     task = Task.emotion
@@ -26,10 +40,16 @@ class EmotionRegressor(MultiOutputMixin, RegressorMixin, TaskEstimator):  # type
     def fit(
         self, X: Iterable[Track], y: Iterable[Any], groups: Iterable[Any] | None = None
     ) -> Self:
-        """Learn from labels in [-1, 1]. ``groups``, such as artists, stay whole in inner folds.
+        """Learn from labels between -1 and 1.
 
-        A track's label is ``(valence, arousal)``; or rows of ``(time, valence, arousal)`` for the
-        blocks that end at those times; or rows of ``(valence, arousal)`` for each 500 ms in turn.
+        Parameters
+        ----------
+        X : iterable of paths or (samples, rate)
+        y : iterable of array-like
+            For each track: ``(valence, arousal)``; or rows of ``(time, valence, arousal)`` for the
+            blocks that end at those times; or rows of ``(valence, arousal)`` for each 500 ms.
+        groups : iterable, default=None
+            Each track's artist, which inner folds keep whole.
         """
         tracks = as_tracks(X)
         examples = self._examples(tracks, groups)

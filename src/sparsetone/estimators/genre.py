@@ -10,21 +10,36 @@ from sklearn.base import ClassifierMixin
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
 from sparsetone.errors import InputError
-from sparsetone.estimators.base import TaskEstimator, one_each
+from sparsetone.estimators.base import TrackEstimator, one_each
 from sparsetone.models.genre import GenreModel
 from sparsetone.papers.obrien_2015_genre import VotingModel
 from sparsetone.pipeline.features import SegmentFeatures
 from sparsetone.pipeline.tracks import as_tracks
-from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.tasks import Task
-from sparsetone.workers import Workers
 
 
-class GenreClassifier(ClassifierMixin, TaskEstimator):  # type: ignore[misc]
-    """Names a track's genre, by ``multiscale``, ``sc``, ``dsc``, ``two-layer`` or ``mfcc``.
+class GenreClassifier(ClassifierMixin, TrackEstimator):  # type: ignore[misc]
+    """Names a track's genre, or any other class. Samples are paths, or ``(samples, rate)``.
 
-    See :class:`~sparsetone.estimators.base.TaskEstimator` for the parameters.
+    Parameters
+    ----------
+    method : "multiscale", "sc", "dsc", "two-layer" or "mfcc", default="multiscale"
+        The second to fourth are O'Brien's, and the last is the usual baseline.
+    {parameters}
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, exactly as they were given.
+    {attributes}
+
+    Examples
+    --------
+    >>> paths = sorted(Path("my-genres").glob("*/*"))
+    >>> model = st.GenreClassifier(reuse="starter").fit(paths, [p.parent.name for p in paths])
+    >>> model.predict(["song.mp3"]).tolist()
+    ['folk']
     """
 
     task = Task.genre
@@ -33,7 +48,15 @@ class GenreClassifier(ClassifierMixin, TaskEstimator):  # type: ignore[misc]
     def fit(
         self, X: Iterable[Track], y: Iterable[Any], groups: Iterable[Any] | None = None
     ) -> Self:
-        """Learn from a label for each track. Give artists as ``groups`` for honest calibration."""
+        """Learn from a label for each track.
+
+        Parameters
+        ----------
+        X : iterable of paths or (samples, rate)
+        y : iterable of str or numbers
+        groups : iterable, default=None
+            Each track's artist. Without them, probabilities are too sure about new artists.
+        """
         tracks = as_tracks(X)
         labels = [np.asarray(label).item() for label in one_each("y", y, tracks)]
         if any(label is None or label != label or not str(label).strip() for label in labels):
@@ -54,7 +77,7 @@ class GenreClassifier(ClassifierMixin, TaskEstimator):  # type: ignore[misc]
         return np.sort(self._labels)
 
     def predict_proba(self, X: Iterable[Track]) -> Array:
-        """Shape (n_tracks, n_classes)."""
+        """The probabilities for each track in ``X``, shape (n_tracks, n_classes)."""
         answers = self._answers(X)
         names = [self.model_.classes[place] for place in np.argsort(self._labels)]
         rows = [[(answer.genre_probabilities or {})[name] for name in names] for answer in answers]
@@ -71,12 +94,10 @@ class GenreClassifier(ClassifierMixin, TaskEstimator):  # type: ignore[misc]
         if not isinstance(self.model_, VotingModel):
             raise InputError("activation profiles need the method sc, dsc or two-layer")
         tracks = as_tracks(X)
-        model, examples = self.model_, self._examples(tracks, None)
+        model, examples = self.model_, self._examples(tracks)
         for example, label in zip(examples, one_each("y", y, tracks), strict=True):
             example.genre = str(label)
-        readable = TrainSet.read(
-            examples, [model.front_end], Workers(self.n_jobs), tracks=tracks, whole=self.whole
-        )
+        readable = self._read(tracks, examples, model.front_end)
 
         def mean_activation(_: int, segments: list[SegmentFeatures]) -> Array:
             return np.asarray(

@@ -1,5 +1,6 @@
 """Similarity as a scikit-learn estimator."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -9,18 +10,38 @@ from sklearn.utils.validation import check_is_fitted
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
 from sparsetone.errors import InputError
-from sparsetone.estimators.base import TaskEstimator, one_each
-from sparsetone.models.distances import check_matrix_size, full_matrix, nearest
-from sparsetone.models.similarity import DistanceModel
+from sparsetone.estimators.base import TrackEstimator, one_each
+from sparsetone.models.distances import check_matrix_size, cross_matrix, full_matrix, nearest
+from sparsetone.models.similarity import DistanceModel, MultiscaleSimilarity
 from sparsetone.pipeline.tracks import as_tracks
 from sparsetone.tasks import Task
 from sparsetone.text import normalize_name
 
 
-class SimilarityModel(TaskEstimator):
-    """Gives distances between tracks, by ``multiscale``, ``coupled`` or ``linear``.
+class SimilarityModel(TrackEstimator):
+    """Gives distances between tracks, and their tags. Samples are paths, or ``(samples, rate)``.
 
-    See :class:`~sparsetone.estimators.base.TaskEstimator` for the parameters.
+    Parameters
+    ----------
+    method : "multiscale", "coupled" or "linear", default="multiscale"
+        ``coupled`` is Lin, Cheng and Wu's, and ``linear`` its baseline. They predict no tags.
+    {parameters}
+
+    Attributes
+    ----------
+    facets_ : tuple of str
+        What distances can be asked for by: ``all``, and each facet of the training tags.
+    tag_names_ : ndarray of str
+        Each ``facet:tag``, in the order of the columns of ``predict_tags``.
+    {attributes}
+
+    Examples
+    --------
+    >>> model, music = st.load("starter:similarity"), sorted(Path("Music").iterdir())
+    >>> model.distances(["song.mp3"], to=music).shape
+    (1, 8)
+    >>> model.predict_tags(music).shape == (8, len(model.tag_names_))
+    True
     """
 
     task = Task.similarity
@@ -35,8 +56,16 @@ class SimilarityModel(TaskEstimator):
     ) -> Self:
         """Learn from tracks, and from their tags if there are any.
 
-        ``y`` has for each track a genre, a mapping from ``"facet:tag"`` to a weight in [0, 1], or
-        a row of weights whose columns are ``tag_names`` or a data frame's own.
+        Parameters
+        ----------
+        X : iterable of paths or (samples, rate)
+        y : iterable, default=None
+            For each track: a genre, a mapping from ``"facet:tag"`` to a weight in [0, 1], or a row
+            of such weights.
+        groups : iterable, default=None
+            Each track's artist, which inner folds keep whole.
+        tag_names : sequence of str, default=None
+            The columns of those rows, unless ``y`` is a data frame.
         """
         tracks = as_tracks(X)
         examples = self._examples(tracks, groups)
@@ -55,15 +84,48 @@ class SimilarityModel(TaskEstimator):
         """What distances can be asked for by: ``all``, and each facet of the training tags."""
         return self.model_.facets
 
+    @property
+    def tag_names_(self) -> Array:
+        """Each ``facet:tag``, in the order of the columns of ``predict_tags``."""
+        return np.array(self.model_.tag_names, str)
+
+    def predict_tags(self, X: Iterable[Track]) -> Array:
+        """For each track in ``X``, a weight from 0 to 1 for each of ``tag_names_``."""
+        check_is_fitted(self)
+        if not isinstance(self.model_, MultiscaleSimilarity) or not self.model_.tag_names:
+            raise InputError("only a multiscale model that was trained on tags predicts them")
+        rows = [list((answer.tags or {}).values()) for answer in self._answers(X)]
+        return np.reshape(rows, (len(rows), len(self.tag_names_)))
+
     def transform(self, X: Iterable[Track]) -> Array:
-        """Each track's description: all that a distance is computed from."""
+        """For each track in ``X``, the vector that its distances are computed from."""
         return np.array([answer.similarity_vector for answer in self._answers(X)])
 
-    def distances(self, X: Iterable[Track], facet: str | None = None) -> Array:
-        """The symmetric matrix of distances, shape (n_tracks, n_tracks), with a zero diagonal."""
+    def distances(
+        self, X: Iterable[Track], facet: str | None = None, *, to: Iterable[Track] | None = None
+    ) -> Array:
+        """The distances among some tracks, or from them to others.
+
+        Parameters
+        ----------
+        X : iterable of paths or (samples, rate)
+        facet : str, default=None
+            One of ``facets_``; None means ``all``.
+        to : iterable of paths or (samples, rate), default=None
+            The tracks of the columns. None means ``X`` again, with a zero diagonal.
+
+        Returns
+        -------
+        distances : float32 ndarray of shape (len(X), len(to))
+        """
         tracks, name = self._checked(X, facet)
-        check_matrix_size(len(tracks))
-        return full_matrix(self.model_, self.transform(tracks), name, self.n_jobs)
+        if to is None:
+            check_matrix_size(len(tracks))
+            return full_matrix(self.model_, self.transform(tracks), name, self.n_jobs)
+        others = self._checked(to, facet)[0]
+        check_matrix_size(math.isqrt(len(tracks) * len(others)))
+        queries, collection = np.split(self.transform([*tracks, *others]), [len(tracks)])
+        return cross_matrix(self.model_, queries, collection, name, self.n_jobs)
 
     def neighbours(
         self, X: Iterable[Track], k: int = 10, facet: str | None = None
@@ -75,6 +137,8 @@ class SimilarityModel(TaskEstimator):
     def _checked(self, X: Iterable[Track], facet: str | None) -> tuple[list[Track], str]:
         check_is_fitted(self)
         tracks = as_tracks(X)
+        if not isinstance(facet, str | None):
+            raise InputError("facet must be a name; give a second set of tracks as to=")
         if not tracks:
             raise InputError("no tracks were given")
         return tracks, self.model_.check_facet(facet)

@@ -6,10 +6,8 @@ import numpy as np
 
 from sparsetone.arrays import Array, row_norms
 from sparsetone.datasets.examples import Example
-from sparsetone.evaluation.folds import Fold
-from sparsetone.evaluation.metrics import bootstrap, correlation, finite, pair_sums, r2, rmse
-from sparsetone.evaluation.records import Result
-from sparsetone.evaluation.scoring import Scoring
+from sparsetone.evaluation.records import Fold, Result
+from sparsetone.evaluation.scoring import Scoring, correlation, finite, pair_sums, r2, rmse
 from sparsetone.models.base import Model
 from sparsetone.models.emotion import labels_at
 from sparsetone.papers.obrien_2015_emotion import Mean
@@ -19,6 +17,7 @@ Answer = list[Array]
 """For each track, rows of time, rated valence and arousal, and predicted valence and arousal."""
 
 AXES = ("valence", "arousal")
+COLUMNS = (*AXES, *(f"predicted_{axis}" for axis in AXES))
 _CURVES = 6
 
 
@@ -34,16 +33,19 @@ class EmotionScoring(Scoring):
         ]
 
     def score(self, method: str, answers: list[Answer]) -> Result:
-        tested = np.concatenate([fold.test for fold in self.folds])
-        rated = {t: rows for t, rows in zip(tested, chain(*answers), strict=True) if len(rows)}
+        rated = {t: rows for t, rows in zip(self.tested, chain(*answers), strict=True) if len(rows)}
+        tracks = np.array(list(rated), int)
         by_track = [pair_sums(rows[:, 1:3].T, rows[:, 3:].T) for rows in rated.values()]
         sums = np.reshape(by_track, (-1, len(AXES), 6))
         gaps = np.array([(_distances(rows).sum(), len(rows)) for rows in rated.values()])
-        scores = {"mean_distance": bootstrap(gaps, lambda t: t[..., 0] / t[..., 1])}
+        scores = {"mean_distance": self.total(tracks, gaps, lambda t: t[..., 0] / t[..., 1])}
         for name, statistic in [("rmse", rmse), ("r2", r2), ("correlation", correlation)]:
-            scores |= {
-                f"{axis}_{name}": bootstrap(sums[:, i], statistic) for i, axis in enumerate(AXES)
-            }
+            for place, axis in enumerate(AXES):
+                scores[f"{axis}_{name}"] = self.total(tracks, sums[:, place], statistic)
+        means = {
+            t: dict(zip(COLUMNS, rows[:, 1:].mean(axis=0).tolist(), strict=True))
+            for t, rows in rated.items()
+        }
         curves = [(track, rows) for track, rows in rated.items() if len(rows) > 1]
         return Result(
             method,
@@ -52,15 +54,9 @@ class EmotionScoring(Scoring):
                 finite(_distances(rows).mean()) if len(rows) else None
                 for rows in map(np.concatenate, answers)
             ],
+            predictions=self.prediction_rows(means),
             baseline=method == "mean",
             details={
-                "tracks": [
-                    {
-                        "path": self.examples[track].path,
-                        "means": rows[:, 1:].mean(axis=0).round(4).tolist(),
-                    }
-                    for track, rows in rated.items()
-                ],
                 "curves": [
                     {"path": self.examples[track].path, "rows": rows.round(4).tolist()}
                     for track, rows in curves[:: max(len(curves) // _CURVES, 1)][:_CURVES]

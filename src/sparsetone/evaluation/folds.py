@@ -4,19 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsetone.arrays import Array
 from sparsetone.errors import InputError
+from sparsetone.evaluation.records import Fold
 from sparsetone.learn.splits import assign_folds
 from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.text import lead_artist
-
-
-@dataclass(frozen=True)
-class Fold:
-    """Track numbers."""
-
-    train: Array
-    test: Array
 
 
 @dataclass(frozen=True)
@@ -47,6 +39,18 @@ def make_split(train_set: TrainSet, count: int, seed: int, *, by_artist: bool) -
         Fold(np.flatnonzero(assigned != i), np.flatnonzero(assigned == i)) for i in range(made)
     ]
     return Split(folds, f"{made} folds by {unit}", [note] if made < count else [])
+
+
+def whole_split(train_set: TrainSet) -> Split:
+    """For a trained model: the rows that the ``split`` column holds out, or else all tracks."""
+    parts = np.array([example.split for example in train_set.examples])
+    test = parts == ("test" if "test" in parts else "valid")
+    if test.any() and not test.all():
+        return _given_split(train_set)
+    every = np.arange(len(train_set))
+    return Split(
+        [Fold(every, every)], "all of them tested", ["the baseline has seen the test labels"]
+    )
 
 
 def _given_split(train_set: TrainSet) -> Split:

@@ -1,25 +1,30 @@
 """Cross-validation: every method on the same folds, with everything fitted inside the fold."""
 
 import dataclasses
+import os
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from sparsetone.datasets.examples import Dataset
 from sparsetone.errors import InputError
 from sparsetone.evaluation.emotion import EmotionScoring
-from sparsetone.evaluation.folds import make_split
+from sparsetone.evaluation.folds import make_split, whole_split
 from sparsetone.evaluation.genre import GenreScoring
-from sparsetone.evaluation.records import Evaluation
+from sparsetone.evaluation.records import Evaluation, Result
 from sparsetone.evaluation.scoring import Scoring
 from sparsetone.evaluation.similarity import SimilarityScoring
 from sparsetone.models.base import Method, Model
+from sparsetone.models.files import PathLike, as_model
+from sparsetone.models.registry import configure_methods
+from sparsetone.pipeline.features import FrontEnd
+from sparsetone.pipeline.tracks import read_dataset
 from sparsetone.pipeline.train_set import TrainSet
-from sparsetone.tasks import Task
+from sparsetone.tasks import TASKS, Task
 from sparsetone.threads import single_blas_thread
-from sparsetone.workers import Workers, in_order
+from sparsetone.workers import Progress, Workers, in_order
 
 _SCORINGS: dict[str, type[Scoring]] = {
     Task.genre: GenreScoring,
@@ -30,10 +35,138 @@ _SCORINGS: dict[str, type[Scoring]] = {
 
 def evaluate(
     task: str,
+    data: PathLike | Iterable[PathLike],
+    *,
+    methods: str | Iterable[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    model: Any = None,
+    reuse: Any = None,
+    folds: int = 5,
+    split_by: Literal["artist", "track"] = "artist",
+    protocol: Literal["held-out", "thesis-table-2"] = "held-out",
+    from_tags: bool = False,
+    whole: bool = False,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Score methods, or a trained model, on the same held-out tracks beside a baseline.
+
+    Parameters
+    ----------
+    task : "genre", "emotion" or "similarity"
+    data : path or iterable of paths
+        Class folders, label files or published collections, pooled.
+    methods : str or iterable of str, default=None
+        The methods to cross-validate. None means ``multiscale``, unless there is a ``model``.
+    settings : dict, default=None
+        Each setting goes to the methods that have it.
+    model : "starter", path or fitted estimator, default=None
+        A trained model, to score as it is. Alone, it is scored on all tracks, or on the test rows.
+    reuse : "starter", path or fitted estimator, default=None
+        The methods that can take this model's dictionaries do so.
+    folds : int, default=5
+        Unless the data has a ``split`` column.
+    split_by : "artist" or "track", default="artist"
+        What folds keep whole. Copies of one recording are never parted.
+    protocol : "held-out" or "thesis-table-2", default="held-out"
+        The second lets the dictionaries hear the test tracks, as in O'Brien's Table 2.
+    from_tags : bool, default=False
+        Take genres and artists from the audio files' own tags.
+    whole : bool, default=False
+        Read all of each track, and not excerpts of long ones.
+    random_state : int, default=0
+        Decides the folds and the training.
+    n_jobs : int, default=None
+        None means all cores.
+    scheduler : str, default=None
+        The address of a Dask cluster to run on.
+    progress : callable, default=None
+        Given a label and a total, gives a context manager that yields a function to advance a bar.
+
+    Returns
+    -------
+    evaluation : Evaluation
+
+    Examples
+    --------
+    >>> result = st.evaluate("genre", "labels.csv", methods=["mfcc"], folds=2)
+    >>> result.scores["mfcc"]["accuracy"].value > result.scores["majority"]["accuracy"].value
+    True
+    >>> list(result.predictions[0])
+    ['method', 'path', 'artist', 'fold', 'genre', 'predicted_genre', 'probability']
+    """
+    for name, value, choices in [
+        ("task", task, TASKS),
+        ("split_by", split_by, ("artist", "track")),
+        ("protocol", protocol, ("held-out", "thesis-table-2")),
+    ]:
+        if value not in choices:
+            raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    trained, reused = (None if given is None else as_model(given, task) for given in (model, reuse))
+    if trained and trained.task != task:
+        raise InputError(f"the model is one for {trained.task}, and cannot be scored on {task}")
+    names = (
+        [methods] if isinstance(methods, str) else list(methods or ["multiscale"] * (not trained))
+    )
+    if not names and (settings or reused):
+        raise InputError("a trained model takes no settings and reuses nothing: name a method too")
+    configured = configure_methods(task, names, settings or {}, reused)
+    workers = Workers(n_jobs, scheduler, progress)
+    sources = [data] if isinstance(data, str | os.PathLike) else data
+    return cross_validate(
+        str(task),
+        read_dataset(sources, task, workers, from_tags=from_tags),
+        configured,
+        workers,
+        model=trained,
+        reuse=reused,
+        n_folds=folds,
+        seed=random_state,
+        by_artist=split_by == "artist",
+        whole=whole,
+        dictionary_on_all_tracks=protocol == "thesis-table-2",
+    )
+
+
+@dataclass(frozen=True)
+class _Entrant:
+    """A method to train in each fold, perhaps on a model's dictionaries; or that model alone."""
+
+    method: Method | None
+    model: Model | None
+
+    @property
+    def name(self) -> str:
+        origin = self.model and self.model.origin
+        return self.method.name if self.method else origin.name if origin else "model"
+
+    @property
+    def front_end(self) -> FrontEnd:
+        if self.model:
+            return self.model.front_end
+        assert self.method
+        return self.method.front_end()
+
+    def fit(self, train_set: TrainSet, seed: int) -> Model:
+        if self.method:
+            return self.method.fit(train_set, seed, self.model)
+        assert self.model
+        return self.model
+
+    @classmethod
+    def of(cls, method: Method, reuse: Model | None) -> "_Entrant":
+        return cls(method, reuse if reuse and method.can_reuse(reuse) else None)
+
+
+def cross_validate(
+    task: str,
     dataset: Dataset,
     methods: Sequence[Method],
     workers: Workers,
     *,
+    model: Model | None = None,
     reuse: Model | None = None,
     n_folds: int = 5,
     seed: int = 0,
@@ -41,110 +174,79 @@ def evaluate(
     whole: bool = False,
     dictionary_on_all_tracks: bool = False,
 ) -> Evaluation:
-    """Score methods and the task's baseline on held-out tracks.
-
-    ``dictionary_on_all_tracks`` is the protocol of the thesis's Table 2, in which the
-    dictionary has heard the test tracks.
-    """
+    """:func:`evaluate`, on labels that are read and methods that are configured."""
     if n_folds < 2:
         raise InputError(f"there must be two or more folds, not {n_folds}")
+    entrants = [_Entrant(None, model)] * bool(model) + [_Entrant.of(m, reuse) for m in methods]
     baseline = _SCORINGS[task].baseline_method
     if baseline and all(method.name != baseline.name for method in methods):
-        methods = [*methods, baseline]
-    reused = [reuse if reuse and method.can_reuse(reuse) else None for method in methods]
-    front_ends = [
-        own.front_end if own else method.front_end()
-        for method, own in zip(methods, reused, strict=True)
-    ]
+        entrants.append(_Entrant(baseline, None))
 
-    started = time.perf_counter()
+    started, front_ends = time.perf_counter(), [entrant.front_end for entrant in entrants]
     train_set = TrainSet.read(
         dataset.examples, front_ends, workers, whole=whole, by_artist=by_artist
     )
     reading_seconds = time.perf_counter() - started
-    split = make_split(train_set, n_folds, seed, by_artist=by_artist)
-    scoring = _SCORINGS[task](train_set.examples, split.folds)
+    split = (
+        make_split(train_set, n_folds, seed, by_artist=by_artist)
+        if methods
+        else whole_split(train_set)
+    )
+    scoring = _SCORINGS[task](train_set.examples, split.folds, train_set.artists)
     if dictionary_on_all_tracks:
-        fitted = [
-            method.fit(train_set, seed, own) for method, own in zip(methods, reused, strict=True)
-        ]
-        reused = [
-            own if method.can_reuse(own) else None
-            for method, own in zip(methods, fitted, strict=True)
+        entrants = [
+            _Entrant.of(e.method, e.fit(train_set, seed)) if e.method else e for e in entrants
         ]
 
-    results = []
-    for method, own in zip(methods, reused, strict=True):
-        started = time.perf_counter()
-        answers, chosen = zip(
-            *_run_folds(train_set, scoring, method, own, seed, workers), strict=True
-        )
-        result = scoring.score(method.name, list(answers))
-        result.settings, result.seconds = (
-            dataclasses.asdict(method),
-            time.perf_counter() - started,
-        )
-        result.details["chosen"] = list(chosen)
-        results.append(result)
+    results = [_score(entrant, train_set, scoring, seed) for entrant in entrants]
     for name, guesses in scoring.baselines().items():
         results.append(replace(scoring.score(name, guesses), baseline=True))
-
     leaks = [
-        f"{method.name} reuses dictionaries that may have heard the test tracks"
-        for method, own in zip(methods, reused, strict=True)
-        if own
+        f"{entrant.name}{' reuses dictionaries that' * bool(entrant.method)} may have heard the "
+        "test tracks"
+        for entrant in entrants
+        if entrant.model
     ]
+    failures = [f"{path}: {why}" for path, why in dataset.failures.items()]
     return Evaluation(
         task=task,
         sources=list(dict.fromkeys(example.source for example in train_set.examples)),
         split=split.description,
         seed=seed,
-        n_tracks=len(train_set.examples),
-        n_tested=sum(len(fold.test) for fold in split.folds),
+        paths=[example.path for example in train_set.examples],
+        folds=split.folds,
         results=results,
-        notes=[
-            *dataset.notes,
-            *(f"{path}: {why}" for path, why in dataset.failures.items()),
-            *train_set.notes,
-            *split.notes,
-            *scoring.notes(),
-            *leaks,
-        ],
-        n_failed=len(train_set.failures) + len(dataset.failures),
+        notes=[*dataset.notes, *failures, *train_set.notes, *split.notes, *scoring.notes(), *leaks],
+        n_failed=len(train_set.failures) + len(failures),
         reading_seconds=reading_seconds,
     )
 
 
-def _run_folds(
-    train_set: TrainSet,
-    scoring: Scoring,
-    method: Method,
-    reuse: Model | None,
-    seed: int,
-    workers: Workers,
-) -> Iterator[Any]:
+def _score(entrant: _Entrant, train_set: TrainSet, scoring: Scoring, seed: int) -> Result:
     """On one machine the folds take turns at all the cores; a cluster runs them side by side."""
-    inner = Workers(1 if workers.scheduler else workers.n_jobs)
-    quiet = replace(train_set, workers=inner)
-    work, label = partial(_run_fold, quiet, scoring, method, reuse, seed), f"Folds of {method.name}"
-    outer = replace(workers, n_jobs=1)
-    for outcome in in_order(outer.run(work, range(len(scoring.folds)), label, isolate=False)):
-        if outcome.error:
-            raise InputError(f"{method.name}, fold {outcome.index + 1}: {outcome.error}")
-        yield outcome.value
+    started, workers = time.perf_counter(), train_set.workers
+    quiet = replace(train_set, workers=Workers(1 if workers.scheduler else workers.n_jobs))
+    work, numbers = partial(_run_fold, entrant, quiet, scoring, seed), range(len(scoring.folds))
+    answers, chosen = [], []
+    outcomes = replace(workers, n_jobs=1).run(
+        work, numbers, f"Folds of {entrant.name}", isolate=False
+    )
+    for outcome in in_order(outcomes):
+        if outcome.value is None:
+            raise InputError(f"{entrant.name}, fold {outcome.index + 1}: {outcome.error}")
+        answers.append(outcome.value[0])
+        chosen.append(outcome.value[1])
+    result = scoring.score(entrant.name, answers)
+    result.settings = dataclasses.asdict(entrant.method) if entrant.method else {}
+    result.seconds, result.details["chosen"] = time.perf_counter() - started, chosen
+    return result
 
 
 def _run_fold(
-    train_set: TrainSet,
-    scoring: Scoring,
-    method: Method,
-    reuse: Model | None,
-    seed: int,
-    number: int,
+    entrant: _Entrant, train_set: TrainSet, scoring: Scoring, seed: int, number: int
 ) -> tuple[Any, Any]:
     fold = scoring.folds[number]
-    model = method.fit(train_set.subset(fold.train), seed, reuse)
+    model = entrant.fit(train_set.subset(fold.train), seed)
     analyses = train_set.subset(fold.test).predict(model)
     with single_blas_thread():
-        answer = scoring.answer(model, analyses, fold, train_set.n_jobs)
-    return answer, model.info.get("chosen", {})
+        return scoring.answer(model, analyses, fold, train_set.n_jobs), model.info.get("chosen", {})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,17 +10,8 @@ import numpy as np
 from sparsetone.arrays import Array
 from sparsetone.datasets.examples import Example
 from sparsetone.datasets.tags import ALL, Tags, columns_of
-from sparsetone.evaluation.folds import Fold
-from sparsetone.evaluation.metrics import (
-    bootstrap,
-    correlation,
-    finite,
-    mean_score,
-    pair_sums,
-    rmse,
-)
-from sparsetone.evaluation.records import Result, Score
-from sparsetone.evaluation.scoring import Scoring
+from sparsetone.evaluation.records import Fold, Result, Score
+from sparsetone.evaluation.scoring import Scoring, auc, correlation, finite, pair_sums, rmse
 from sparsetone.models.base import Model
 from sparsetone.models.distances import full_matrix
 from sparsetone.models.similarity import DistanceModel
@@ -36,10 +27,13 @@ _EXAMPLES = 6
 class Answer:
     """One fold's values for each query, from which all scores follow."""
 
+    tracks: Array
+    nearest: Array  # The track nearest to each, or -1
     spearman: Array
     precisions: Array  # (n_queries, 20): at each rank, among other artists' tracks
     occurrences: Array  # How often the track is among another's five nearest
     facets: dict[str, Array] = field(default_factory=dict)  # Sums over the query's pairs
+    tags: list[dict[str, float]] = field(default_factory=list)  # If the model predicts any
     examples: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -58,7 +52,9 @@ class SimilarityScoring(Scoring):
                 else None
             )
 
-        return self.judge(distances, fold.test[kept])
+        answer = self.judge(distances, fold.test[kept])
+        answer.tags = [analyses[i].tags or {} for i in kept]
+        return answer
 
     def baselines(self) -> dict[str, list[Answer]]:
         """Random ranking, with distances just around the training tracks' mean."""
@@ -72,6 +68,7 @@ class SimilarityScoring(Scoring):
                 return 1 - centre @ centre + noise + noise.T  # type: ignore[no-any-return]
 
             answers.append(self.judge(distances, tracks))
+            answers[-1].tags = [dict.fromkeys(self._tags.names, 0.5)] * len(tracks)
         return {"random": answers}
 
     def judge(self, distances: Callable[[str], Array | None], tracks: Array) -> Answer:
@@ -84,6 +81,8 @@ class SimilarityScoring(Scoring):
             :, : min(5, len(tracks) - 1)
         ]
         answer = Answer(
+            tracks=tracks,
+            nearest=tracks[nearest[:, 0]] if len(tracks) > 1 else np.array([-1]),
             spearman=np.full(len(tracks), np.nan),
             precisions=genre_precisions(overall, examples),
             occurrences=np.bincount(nearest.ravel(), minlength=len(tracks)),
@@ -98,7 +97,8 @@ class SimilarityScoring(Scoring):
                 m[others[pairs]].reshape(len(units), -1)
                 for m in (units @ units.T, 1 - found[pairs])
             )
-            answer.facets[facet] = pair_sums(wanted, np.clip(given, 0, 1))
+            answer.facets[facet] = np.zeros((len(tracks), 6))
+            answer.facets[facet][rated] = pair_sums(wanted, np.clip(given, 0, 1))
             if facet == ALL:
                 ranks = rankdata(wanted.round(6), axis=1), rankdata(given, axis=1)
                 answer.spearman[rated] = correlation(pair_sums(*ranks))
@@ -111,30 +111,61 @@ class SimilarityScoring(Scoring):
         return answer
 
     def score(self, method: str, answers: list[Answer]) -> Result:
-        precisions = np.concatenate([answer.precisions for answer in answers])
-        occurrences = np.concatenate([answer.occurrences for answer in answers])
-        scores = {"spearman": mean_score(np.concatenate([answer.spearman for answer in answers]))}
-        scores |= {f"precision_at_{rank}": mean_score(precisions[:, rank - 1]) for rank in RANKS}
+        tracks, nearest, spearman, precisions, occurrences = (
+            np.concatenate([getattr(answer, name) for answer in answers])
+            for name in ("tracks", "nearest", "spearman", "precisions", "occurrences")
+        )
+        tags = [own for answer in answers for own in answer.tags or [{}] * len(answer.tracks)]
+        scores = {"spearman": self.mean(tracks, spearman)}
+        scores |= {f"precision_at_{k}": self.mean(tracks, precisions[:, k - 1]) for k in RANKS}
+        scores["tag_auc"], each_auc = self._score_tags(tracks, tags)
         for facet in self._tags.facets if self._tags.names else ():
             sums = np.concatenate(
-                [answer.facets.get(facet, np.empty((0, 6))) for answer in answers]
+                [a.facets.get(facet, np.zeros((len(a.tracks), 6))) for a in answers]
             )
-            scores[f"{facet}_rmse"] = bootstrap(sums, rmse)
-            scores[f"{facet}_correlation"] = bootstrap(sums, correlation)
-        scores["never_retrieved"] = mean_score((occurrences == 0) * 1.0)
-        scores["hubs"] = mean_score((occurrences >= 15) * 1.0)
+            scores[f"{facet}_rmse"] = self.total(tracks, sums, rmse)
+            scores[f"{facet}_correlation"] = self.total(tracks, sums, correlation)
+        scores["never_retrieved"] = self.mean(tracks, (occurrences == 0) * 1.0)
+        scores["hubs"] = self.mean(tracks, (occurrences >= 15) * 1.0)
         scores["largest_hub"] = Score(int(occurrences.max()))
+        rows = {
+            track: {"nearest": self.examples[other].path if other >= 0 else None}
+            | {f"predicted_{name}": weight for name, weight in own.items()}
+            for track, other, own in zip(tracks, nearest, tags, strict=True)
+        }
         return Result(
             method,
             scores,
-            folds=[_mean(answer.spearman) for answer in answers],
+            [_mean(answer.spearman) for answer in answers],
+            self.prediction_rows(rows),
             details={
                 "precision_by_rank": [_mean(column) for column in precisions.T],
-                "examples": [example for answer in answers for example in answer.examples][
-                    :_EXAMPLES
-                ],
+                "examples": [one for answer in answers for one in answer.examples][:_EXAMPLES],
+                "auc_by_tag": each_auc,
             },
         )
+
+    def _score_tags(
+        self, tracks: Array, predicted: list[dict[str, float]]
+    ) -> tuple[Score, dict[str, float]]:
+        """The mean AUC of the predicted tags, and each one's. A weight of a half is a yes."""
+        curves = {}
+        for column, name in enumerate(self._tags.names):
+            rated = self._tags.known[tracks, column] & [name in own for own in predicted]
+            positive = self._tags.weights[tracks[rated], column] >= 0.5
+            if positive.any() and not positive.all():
+                values = np.array([predicted[i][name] for i in np.flatnonzero(rated)])
+                curves[name] = rated, partial(auc, positive, values)
+
+        def areas(weights: Array) -> Array:
+            return np.array([area(weights[:, rated]) for rated, area in curves.values()])
+
+        def mean_area(weights: Array) -> Array:
+            found = areas(weights)
+            return np.nansum(found, axis=0) / np.isfinite(found).sum(axis=0)  # type: ignore[no-any-return]
+
+        each = dict(zip(curves, areas(np.ones((1, len(tracks)))).ravel().tolist(), strict=True))
+        return self.bootstrap(tracks if curves else tracks[:0], mean_area), each
 
     def notes(self) -> list[str]:
         notes = []

@@ -21,7 +21,23 @@ _ANCHORS = 5
 
 @dataclass(frozen=True)
 class Layout:
-    """``places`` lie in the unit square; ``neighbours`` are positions in ``tracks``."""
+    """The library on a plane, where tracks that sound alike lie near each other.
+
+    Attributes
+    ----------
+    tracks : list of LibraryTrack
+    places : ndarray of shape (n_tracks, 2)
+        In the unit square.
+    neighbours : ndarray of shape (n_tracks, n_neighbours)
+        Each track's nearest, as positions in ``tracks``.
+
+    Examples
+    --------
+    >>> with st.Library("music.db") as library:
+    ...     _ = library.scan("Music")
+    ...     library.layout().places.shape
+    (8, 2)
+    """
 
     tracks: list[LibraryTrack]
     places: Array

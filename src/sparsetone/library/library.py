@@ -21,9 +21,27 @@ from sparsetone.workers import Progress, Workers
 
 
 class Library:
-    """Analysed tracks in one SQLite file, by default in the platform's folder for data.
+    """Analysed tracks in one SQLite file. Any number of processes may search and scan it at once.
 
-    Any number of processes may search and scan it at once. ``len`` counts the analysed files.
+    ``len`` counts the analysed files. Use it in a ``with`` block, or call ``close``.
+
+    Parameters
+    ----------
+    path : str or path-like, default=None
+        None means the platform's folder for application data.
+    create : bool, default=True
+        Make the file if it is not there.
+
+    Attributes
+    ----------
+    path : Path
+
+    Examples
+    --------
+    >>> with st.Library("music.db") as library:
+    ...     _ = library.scan("Music")
+    ...     [track.label[:4] for track in library.similar("song.mp3", k=2)]
+    ['folk', 'folk']
     """
 
     def __init__(self, path: PathLike | None = None, *, create: bool = True) -> None:
@@ -41,6 +59,7 @@ class Library:
         return self._store.count()
 
     def close(self) -> None:
+        """Close the file."""
         self._store.db.close()
 
     def scan(
@@ -58,10 +77,29 @@ class Library:
     ) -> ScanReport:
         """Analyse what is new or changed below some folders.
 
-        ``models`` are files or fitted estimators. They become the library's own, and a task that
-        never had one gets the starter. ``prune`` removes tracks whose files are gone, though
-        never from an empty folder, which may be an unplugged drive.
-        ``notify`` is told why files are being read.
+        Parameters
+        ----------
+        folders : path or iterable of paths
+        models : iterable of paths or fitted estimators, default=()
+            They become the library's own. A task that never had one gets the starter.
+        whole : bool, default=False
+            Read all of each track, and not excerpts of long ones.
+        prune : bool, default=False
+            Remove tracks whose files are gone, though never from what may be an unplugged drive.
+        retry_failed : bool, default=False
+            Try again the files that failed before.
+        n_jobs : int, default=None
+            Worker processes; None means all cores.
+        scheduler : str, default=None
+            The address of a Dask cluster to run on.
+        progress : callable, default=None
+            As for :func:`evaluate`.
+        notify : callable
+            Is told, in sentences, why files are being read.
+
+        Returns
+        -------
+        report : ScanReport
         """
         self._check_writable()
         scan = Scan(self._store, Workers(n_jobs, scheduler, progress), notify)
@@ -70,7 +108,7 @@ class Library:
         return scan.run(roots, given, whole=whole, retry=retry_failed, prune=prune)
 
     def forget(self, paths: PathLike | Iterable[PathLike]) -> int:
-        """Remove the files at or below some paths from the library, and return how many."""
+        """Remove the files at or below some ``paths`` from the library, and return how many."""
         self._check_writable()
         store, found = self._store, set[str]()
         with transaction(store.db):
@@ -92,7 +130,17 @@ class Library:
         arousal: Range | None = None,
         failed: bool = False,
     ) -> Iterator[LibraryTrack]:
-        """The analysed tracks within some limits, or the failed ones, in order of path."""
+        """The analysed tracks within some limits, in order of path.
+
+        Parameters
+        ----------
+        genre : str or iterable of str, default=None
+            Only tracks of any of these genres.
+        valence, arousal : (low, high), default=None
+            Only tracks in these ranges. Either end may be None.
+        failed : bool, default=False
+            Give the files that failed instead.
+        """
         return (
             track
             for _, track in self._store.tracks(self._filter(genre, valence, arousal), failed=failed)
@@ -111,9 +159,26 @@ class Library:
         per_artist: int | None = None,
         fold_duplicates: bool = True,
     ) -> list[LibraryTrack]:
-        """The ``k`` tracks nearest to the seeds, which are paths or words from tags.
+        """The tracks nearest to some seeds, the nearest first.
 
-        With ``to``, return instead ``k`` tracks that lead smoothly from one seed to that track.
+        Parameters
+        ----------
+        seeds : path, str or iterable of these
+            Files, inside the library or not, or words from a track's tags.
+        k : int, default=10
+            How many tracks.
+        to : path or str, default=None
+            Give instead ``k`` tracks that lead smoothly from one seed to this track.
+        facet : str, default=None
+            Compare by one facet of the tags, such as ``"emotion"``.
+        genre : str or iterable of str, default=None
+            Only tracks of any of these genres.
+        valence, arousal : (low, high), default=None
+            Only tracks in these ranges. Either end may be None.
+        per_artist : int, default=None
+            At most so many tracks by one artist.
+        fold_duplicates : bool, default=True
+            List a song once, however many encodings of it there are.
         """
         count, index = check_count("k", k), self._current_index()
         index.model.check_facet(facet)
@@ -132,7 +197,14 @@ class Library:
         return self._store.outdated()
 
     def layout(self, *, random_state: int = 0, n_jobs: int | None = None) -> Layout:
-        """A place on a plane and the nearest neighbours of every track."""
+        """A place on a plane and the nearest neighbours of every track.
+
+        Parameters
+        ----------
+        random_state : int, default=0
+        n_jobs : int, default=None
+            Threads; None means all cores.
+        """
         return lay_out(self._current_index(), random_state, n_jobs)
 
     def _filter(

@@ -14,7 +14,29 @@ EMPTY = "the library is empty: fill it with `sparsetone scan FOLDER`"
 
 @dataclass
 class LibraryTrack:
-    """A file in the library. ``models`` gives the key of the model behind each task's values."""
+    """A file in the library. A field is None where it does not apply.
+
+    Attributes
+    ----------
+    path : str
+    artist, album, title : str
+        From its tags.
+    label : str
+        ``Artist - Title``, as far as the tags give them.
+    seconds, genre, genre_probabilities, valence, arousal, tags, note, error
+        As in :class:`Analysis`.
+    models : dict of str to str
+        For each task, the key of the model behind its values.
+    distance : float
+        From the seeds, in the results of a search.
+    missing : bool
+        True if the last scan did not find it, and it is still gone.
+
+    Examples
+    --------
+    >>> st.LibraryTrack("/music/01.flac", artist="Ada").label
+    'Ada - 01'
+    """
 
     path: str
     artist: str | None = None
@@ -30,7 +52,7 @@ class LibraryTrack:
     note: str | None = None
     error: str | None = None
     distance: float | None = None
-    missing: bool | None = None  # True if the last scan did not find it, and it is still gone
+    missing: bool | None = None
 
     @property
     def label(self) -> str:
@@ -65,11 +87,30 @@ class Filter:
 
 @dataclass
 class ScanReport:
-    """What a scan did, in numbers of files."""
+    """What a scan did, in numbers of files.
+
+    Attributes
+    ----------
+    analysed, unchanged : int
+    recognised : int
+        Moved, copied or retagged, with audio that was known.
+    failed_before : int
+        Failed at an earlier scan, and unchanged since.
+    missing, removed : int
+        Gone from the scanned folders: kept, or pruned.
+    failures : dict of str to str
+        The paths that failed in this scan, and why.
+
+    Examples
+    --------
+    >>> with st.Library("report.db") as library:
+    ...     library.scan("song.mp3").analysed
+    1
+    """
 
     analysed: int = 0
     unchanged: int = 0
-    recognised: int = 0  # Moved, copied or retagged, with audio that was known
+    recognised: int = 0
     failed_before: int = 0
     missing: int = 0
     removed: int = 0

@@ -119,17 +119,16 @@ class Method(ABC):
         """Train a model, and record in it how that was done."""
         with single_blas_thread():
             model = self.train(train_set, np.random.default_rng(seed), reuse)
-        info = {
-            "method": self.name,
-            "settings": dataclasses.asdict(self),
-            "reused_dictionaries": reuse is not None,
-            "data": train_set.summary(),
-        }
+        return replace(model, info=self.describe(train_set.summary(), reuse) | model.info)
+
+    def describe(self, data: dict[str, Any], reuse: Model | None) -> dict[str, Any]:
+        """A model's ``info``. The name and the terms of a reused model carry over."""
+        info = {"method": self.name, "settings": dataclasses.asdict(self), "data": data}
         if reuse and reuse.origin:
             info["reused_model"] = reuse.origin.name
         if reuse and "terms" in reuse.info:
             info["terms"] = reuse.info["terms"]
-        return replace(model, info=info | model.info)
+        return info | {"reused_dictionaries": reuse is not None}
 
     @classmethod
     def setting_names(cls) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from sparsetone.arrays import Array, spans
 from sparsetone.errors import InputError, check_count
 from sparsetone.models.similarity import DistanceModel
-from sparsetone.threads import Threads
+from sparsetone.threads import Threads, thread_map
 
 MAX_MATRIX_TRACKS = 15_000
 _TILE = 384
@@ -32,6 +32,17 @@ def full_matrix(
         matrix[rows, columns] = tile
     np.fill_diagonal(matrix, 0)
     return np.maximum(matrix, 0, out=matrix) if clip else matrix
+
+
+def cross_matrix(
+    model: DistanceModel, queries: Array, collection: Array, facet: str, n_jobs: int | None
+) -> Array:
+    """Float32 distances from each of some vectors to each of others."""
+    compare, every = model.comparer(collection, facet), slice(0, len(collection))
+    cuts = spans(len(queries), max(_TILE**2 // len(collection), 1))
+    return np.concatenate(
+        thread_map(lambda rows: compare(queries[rows], every).clip(0), cuts, n_jobs)
+    )
 
 
 def nearest(

@@ -40,7 +40,7 @@ def configure_methods(
         )
         for kind in kinds
     ]
-    if reuse and not all(method.can_reuse(reuse) for method in methods):
+    if reuse and not any(method.can_reuse(reuse) for method in methods):
         given = " and ".join(method.name for method in methods)
         raise InputError(f"{given} cannot reuse the dictionaries of a {reuse.method} model")
     return methods

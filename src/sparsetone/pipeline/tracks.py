@@ -26,6 +26,8 @@ def as_tracks(given: Any) -> list[Track]:
         pair = isinstance(item, tuple | list) and len(item) == 2
         return pair and isinstance(item[1], int | float | np.number)
 
+    if getattr(given, "shape", ())[1:] == (1,):  # One column of a table
+        given = np.asarray(given)[:, 0]
     tracks = [given] if isinstance(given, str | os.PathLike) or is_audio(given) else list(given)
     for track in tracks:
         if not isinstance(track, str | os.PathLike) and not is_audio(track):

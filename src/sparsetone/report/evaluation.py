@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsetone.evaluation.emotion import COLUMNS
 from sparsetone.evaluation.records import Evaluation, Result, spoken
 from sparsetone.report.figures import (
     COLOURS,
@@ -91,9 +92,15 @@ def _genre(evaluation: Evaluation) -> list[Section]:
             named_axis("true genre", classes, autorange="reversed"),
         )
         mistakes = [
-            [Path(m["path"]).name, m["genre"], m["predicted"], f"{m['probability']:.0%}"]
-            for m in result.details["mistakes"][:10]
-        ]
+            [
+                Path(row["path"]).name,
+                row["genre"],
+                row["predicted_genre"],
+                f"{row['probability']:.0%}",
+            ]
+            for row in sorted(result.predictions, key=lambda row: -row["probability"])
+            if row["genre"] != row["predicted_genre"]
+        ][:10]
         items: list[Figure | Table] = [
             plot("Confusion, in tracks", [trace], x, y, height=max(380, 130 + 18 * len(classes)))
         ]
@@ -115,7 +122,7 @@ def _emotion(evaluation: Evaluation) -> list[Section]:
     return [
         Section(
             f"Emotion by {result.method}",
-            items=[*_planes(result.details["tracks"]), *map(_curve, result.details["curves"][:5])],
+            items=[*_planes(result.predictions), *map(_curve, result.details["curves"][:5])],
         )
         for result in _methods(evaluation)
     ]
@@ -123,7 +130,7 @@ def _emotion(evaluation: Evaluation) -> list[Section]:
 
 def _planes(tracks: list[dict[str, Any]]) -> list[Figure]:
     tracks = tracks[:: len(tracks) // 2000 + 1]
-    means = np.array([track["means"] for track in tracks]).reshape(-1, 4)
+    means = np.array([[track[name] for name in COLUMNS] for track in tracks]).reshape(-1, 4)
     names = [label(Path(track["path"]).name) for track in tracks]
 
     def dots(name: str, x: int, y: int, colour: str, symbol: str) -> dict[str, Any]:

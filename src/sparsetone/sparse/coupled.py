@@ -30,22 +30,42 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
 
     Parameters
     ----------
-    n_components : int
+    n_components : int, default=64
         The number of atoms in each dictionary.
-    max_iter : int
+    alpha : float, default=0.01
+        The weight of the lasso term.
+    max_iter : int, default=10
         The most rounds. Learning also ends after three with no gain.
-    refit : bool
+    refit : bool, default=True
         Fit the ``Y`` dictionary by ridge regression on the codes of ``X`` after each round, free
         of the unit ball. False is the paper's method.
-    ridge : float
+    ridge : float, default=1e-4
         The refit's penalty, relative to an atom's mean energy.
+    random_state : int, RandomState or Generator, default=None
+        An int decides every bit of the result, on any number of threads.
+    n_jobs : int, default=None
+        Threads; None means all cores.
 
     Attributes
     ----------
-    components_ : shape (n_components, n_features)
-    target_components_ : shape (n_components, n_targets)
-    history_ : shape (n_iter_,)
+    components_ : ndarray of shape (n_components, n_features)
+        The atoms.
+    target_components_ : ndarray of shape (n_components, n_targets)
+        Their counterparts for ``Y``.
+    history_ : ndarray of shape (n_iter_,)
         The mean squared error of ``Y`` after each round.
+    n_iter_ : int
+    n_features_in_ : int
+
+    References
+    ----------
+    Lin, Cheng and Wu (2011), section 4.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).standard_normal((500, 8))
+    >>> st.CoupledDictionary(16, random_state=0).fit(X, X[:, :2]).predict(X).shape
+    (500, 2)
     """
 
     def __init__(

@@ -44,27 +44,34 @@ def encode(
         Up to 16,384 atoms, of any length.
     alpha, l2 : float
         The weights of the lasso and elastic-net terms, by default 1 and 0.
-    positive : bool
+    positive : bool, default=False
         Allow no negative codes.
-    solver : "auto", "exact" or "omp"
+    solver : "auto", "exact" or "omp", default="auto"
         "auto" reaches the optimum within ``tol`` on every problem, and is the fastest. "exact"
         is a plain active-set method in float64, run down to rounding. "omp" is orthogonal
         matching pursuit, which has no penalties and picks ``n_nonzero`` atoms.
-    tol : float
+    n_nonzero : int, default=None
+        The most atoms for a row, with ``solver="omp"``.
+    tol : float, default=None
         A row is done when no optimality condition is off by more than ``tol * alpha``, which
         puts its objective within ``2 * tol`` of the optimum, relatively. The default is 5e-5 for
         float32 and 1e-9 for float64.
-    max_iter : int
+    max_iter : int, default=None
         The most rounds for a row. The default grows with the dictionary.
-    sparse : bool
+    sparse : bool, default=False
         Return a ``scipy.sparse.csr_array``, and never hold all the codes densely.
-    n_jobs : int
+    n_jobs : int, default=None
         Threads; None means all cores. The result does not depend on it.
 
     Returns
     -------
     codes : shape (n_samples, n_atoms)
         float32 if ``X`` is float32 or float16, and otherwise float64.
+
+    Examples
+    --------
+    >>> st.encode([[3.0, -0.5, -2.0]], np.eye(3), alpha=1).round(6)
+    array([[ 2.,  0., -1.]])
     """
     rows, atoms = _as_matrix("X", X), _as_matrix("dictionary", dictionary)
     _check_shapes(rows, atoms)

@@ -30,24 +30,52 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
 
     Parameters
     ----------
-    n_components : int
+    n_components : int, default=None
         The number of atoms, shared evenly, with at least one for each class; None means 16 each.
-    supervision : float
+    alpha : float, default=0.1
+        The weight of the lasso term.
+    supervision : float, default=None
         The papers' gamma. None chooses it so that ``q`` has ``label_share`` of the energy.
-    classifier_weight : float
+    label_share : float, default=0.1
+        The labels' share of the energy, if ``supervision`` is None.
+    classifier_weight : float, default=0
         The weight of the optional classifier term.
-    ridge : float
+    ridge : float, default=0.01
         The penalty of the start for ``A`` and of the refit, relative to an atom's mean energy.
-    readout : "refit" or "joint"
+    readout : "refit" or "joint", default="refit"
         Predict by ridge regression on codes found without labels, or by the learned ``W``.
-    max_iter, batch_size : int
+    max_iter, batch_size : int, default=40 and 512
         How many mini-batches to learn from, and of how many rows.
+    random_state : int, RandomState or Generator, default=None
+        An int decides every bit of the result, on any number of threads.
+    n_jobs : int, default=None
+        Threads; None means all cores.
 
     Attributes
     ----------
-    components_ : shape (n_components, n_features)
-    atom_classes_ : shape (n_components,)
-    classes_, coef_, intercept_, history_
+    components_ : ndarray of shape (n_components, n_features)
+        The atoms.
+    atom_classes_ : ndarray of shape (n_components,)
+    classes_ : ndarray of shape (n_classes,)
+    coef_, intercept_ : ndarray
+        The classifier on the codes, with a row for each class.
+    supervision_ : float
+        The gamma that was used.
+    history_ : ndarray of shape (n_iter_,)
+        The mean objective of each batch, measured before it was learned from.
+    n_iter_ : int
+    n_features_in_ : int
+
+    References
+    ----------
+    Jiang, Lin and Davis (2011), label-consistent K-SVD; O'Brien (2015), equations 18 to 31.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).standard_normal((500, 8))
+    >>> y = X[:, 0] > 0
+    >>> st.LabelConsistentDictionary(16, random_state=0).fit(X, y).score(X, y) > 0.8
+    True
     """
 
     def __init__(

@@ -23,25 +23,42 @@ class OnlineDictionary(DictionaryEstimator):
 
     Parameters
     ----------
-    n_components : int
+    n_components : int, default=None
         The number of atoms; None means one for each feature.
-    alpha, l2 : float
+    alpha, l2 : float, default=1 and 0
         The weights of the lasso and elastic-net terms.
-    positive_codes, positive_atoms : bool
+    positive_codes, positive_atoms : bool, default=False
         Allow no negative values in the one or the other.
-    max_iter, batch_size : int
+    max_iter, batch_size : int, default=80 and 512
         How many mini-batches ``fit`` takes, and of how many rows. Its cost does not grow with
         the number of samples; raise ``max_iter`` to make use of more of them.
-    forgetting : float
+    forgetting : float, default=5
         Batch ``t`` shrinks the running statistics by ``(1 - 1/t) ** forgetting``; 0 keeps all.
-    init : shape (n_components, n_features)
+    init : shape (n_components, n_features), default=None
         The atoms to start from, in place of random rows.
+    random_state : int, RandomState or Generator, default=None
+        An int decides every bit of the result, on any number of threads.
+    n_jobs : int, default=None
+        Threads; None means all cores.
 
     Attributes
     ----------
-    components_ : shape (n_components, n_features)
-    history_ : shape (n_iter_,)
+    components_ : ndarray of shape (n_components, n_features)
+        The atoms.
+    history_ : ndarray of shape (n_iter_,)
         The mean objective of each batch, measured before it was learned from.
+    n_iter_ : int
+    n_features_in_ : int
+
+    References
+    ----------
+    Mairal, Bach, Ponce and Sapiro (2009), "Online dictionary learning for sparse coding".
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).standard_normal((500, 8))
+    >>> st.OnlineDictionary(16, alpha=0.5, random_state=0).fit_transform(X).shape
+    (500, 16)
     """
 
     def __init__(

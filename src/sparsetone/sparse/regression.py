@@ -24,25 +24,49 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
 
     Parameters
     ----------
-    n_components : int
+    n_components : int, default=None
         The number of atoms; None means one for each feature.
-    supervision : float
+    alpha : float, default=1
+        The weight of the lasso term.
+    supervision : float, default=None
         The thesis's gamma. None chooses it so that ``y`` has ``label_share`` of the energy.
-    ridge : float
+    label_share : float, default=0.1
+        The labels' share of the energy, if ``supervision`` is None.
+    ridge : float, default=0.01
         The penalty of the start for ``W`` and of the refit, relative to an atom's mean energy.
-    readout : "refit" or "joint"
+    readout : "refit" or "joint", default="refit"
         Predict by ridge regression on codes found without targets, or by the learned ``W``.
-    max_iter, batch_size : int
+    max_iter, batch_size : int, default=80 and 512
         How many mini-batches to learn from, and of how many rows. The start takes half as many.
+    random_state : int, RandomState or Generator, default=None
+        An int decides every bit of the result, on any number of threads.
+    n_jobs : int, default=None
+        Threads; None means all cores.
 
     Attributes
     ----------
-    components_ : shape (n_components, n_features)
-    coef_, intercept_
+    components_ : ndarray of shape (n_components, n_features)
+        The atoms.
+    coef_, intercept_ : ndarray
         The chosen read-out.
-    joint_coef_ : shape (n_targets, n_components)
+    joint_coef_ : ndarray of shape (n_targets, n_components)
         ``W``, whichever read-out is chosen.
-    history_
+    supervision_ : float
+        The gamma that was used.
+    history_ : ndarray of shape (n_iter_,)
+        The mean objective of each batch, measured before it was learned from.
+    n_iter_ : int
+    n_features_in_ : int
+
+    References
+    ----------
+    O'Brien (2015), equations 32 and 33.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).standard_normal((500, 8))
+    >>> st.RegressionDictionary(16, 0.1, random_state=0).fit(X, X[:, :2]).predict(X).shape
+    (500, 2)
     """
 
     def __init__(

@@ -126,6 +126,14 @@ def _kill_all(processes: list[_Process]) -> None:
         process.kill()
 
 
+def keep_freed_memory() -> None:
+    """For a process of our own: have glibc keep the megabytes that each segment's analysis needs.
+
+    Freeing one large block does that. Returning and faulting them in again is a sixth of the time.
+    """
+    bytes(30 << 20)
+
+
 def serve() -> None:
     """A worker's life: take the work, then items, until the parent closes the pipe or dies."""
     messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -148,6 +156,7 @@ def serve() -> None:
     requests = os.fdopen(os.dup(0), "rb")
     threading.Thread(target=listen, daemon=True).start()
     work: Callable[[Any], Any] = pickle.loads(messages.get())
+    keep_freed_memory()
     reply(b"ready")
     while True:
         reply(cloudpickle.dumps(attempt(work, *pickle.loads(messages.get()))))

@@ -1,0 +1,124 @@
+"""The track embedding as a scikit-learn transformer."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from sparsetone.arrays import Array
+from sparsetone.audio.recording import Track
+from sparsetone.errors import TrackError
+from sparsetone.estimators.base import TrackEstimator
+from sparsetone.learn.seeds import Seed
+from sparsetone.models.files import PathLike, as_model
+from sparsetone.models.multiscale import EmbeddingModel
+from sparsetone.models.registry import configure_methods
+from sparsetone.pipeline.analysis import run_models
+from sparsetone.pipeline.cached import CachedTrack, cache_tracks
+from sparsetone.pipeline.tracks import as_tracks, name_of
+from sparsetone.sparse.dictionary import Atoms
+from sparsetone.threads import thread_map
+from sparsetone.workers import Workers
+
+
+class TrackEmbedder(TransformerMixin, TrackEstimator):  # type: ignore[misc]
+    """Turns each track into one vector of pooled sparse codes, without labels.
+
+    This is the embedding that the default genre, emotion and similarity models read. Features go
+    through the cache, so a cross-validation decodes each file once. Its settings are ``alpha`` and
+    ``max_iter``.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    atoms_ : dict of str to Atoms
+        Each view's atoms, in their own axes.
+    {attributes}
+
+    Examples
+    --------
+    >>> embedder = st.TrackEmbedder(reuse="starter")
+    >>> embedder.fit_transform(["song.mp3"]).shape
+    (1, 13568)
+    >>> embedder.get_feature_names_out()[0]
+    'harmony_band0_pos_atom0'
+    """
+
+    task = EmbeddingModel.task
+    model_: EmbeddingModel
+
+    def __init__(
+        self,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        reuse: PathLike | TrackEstimator | None = None,
+        whole: bool = False,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            settings=settings, reuse=reuse, whole=whole, random_state=random_state, n_jobs=n_jobs
+        )
+
+    def fit(self, X: Iterable[Track], y: object = None) -> Self:
+        """Learn the dictionaries. With ``reuse`` there is nothing to learn, and no track is read.
+
+        Parameters
+        ----------
+        X : iterable of paths or (samples, rate)
+        y : ignored
+        """
+        if self.reuse is None:
+            tracks = as_tracks(X)
+            return self._fit(tracks, self._examples(tracks))
+        reuse = as_model(self.reuse, self.task)
+        [method] = configure_methods(self.task, [self.method], self.settings or {}, reuse)
+        assert isinstance(reuse, EmbeddingModel)
+        info = method.describe(reuse.info["data"], reuse)
+        self.model_, self.failures_ = EmbeddingModel(embedder=reuse.embedder, info=info), {}
+        return self
+
+    def transform(self, X: Iterable[Track]) -> Array:
+        """Each track's embedding. A track that cannot be read raises ``TrackError``.
+
+        Parameters
+        ----------
+        X : iterable of paths or (samples, rate)
+
+        Returns
+        -------
+        embeddings : float32 ndarray of shape (n_tracks, n_values)
+        """
+        check_is_fitted(self)
+        model, tracks, readable = self.model_, as_tracks(X), []
+        found = cache_tracks(tracks, [model.front_end], Workers(self.n_jobs), whole=self.whole)
+        for index, track in enumerate(found):
+            if isinstance(track, str):
+                raise TrackError(f"{name_of(tracks[index], index)}: {track}")
+            readable.append(track)
+
+        def embed(track: CachedTrack) -> Array | None:
+            return run_models([model], [lambda _: track.features(model.front_end)]).embedding
+
+        rows = np.array(thread_map(embed, readable, self.n_jobs), np.float32)
+        return rows.reshape(len(tracks), model.embedder.columns[-1].stop)
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """The view, band position, sign and atom behind each column.
+
+        Parameters
+        ----------
+        input_features : ignored
+        """
+        check_is_fitted(self)
+        return np.array(self.model_.embedder.feature_names(), object)
+
+    @property
+    def atoms_(self) -> dict[str, Atoms]:
+        """Each view's atoms, in their own axes."""
+        return {atoms.name: atoms for atoms in self.model_.atoms()}
