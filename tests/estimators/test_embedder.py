@@ -49,7 +49,7 @@ def test_columns_have_names_and_atoms_have_axes(learned, paths):
     columns = make_column_transformer((st.TrackEmbedder(reuse=learned), ["path"]))
     X = columns.set_output(transform="pandas").fit_transform(table)
     assert X.columns[-1].endswith("__rhythm_band6_neg_atom255")
-    assert X.columns.is_unique
+    assert (X.shape, X.columns.is_unique) == ((2, 13_568), True)
     for atoms in learned.atoms_.values():
         assert atoms.values.shape[1:] == tuple(axis.shape[-1] for axis in atoms.axes.values())
 

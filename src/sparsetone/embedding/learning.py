@@ -69,7 +69,8 @@ def learn_embedder(
         dictionary = Dictionary(
             learner.atoms.astype(np.float16), alpha, np.array(learner.history), _TOL
         )
-        n_positions = (front_end[view.source].bank.shape[1] - view.bands) // view.band_step + 1
+        silence = np.zeros((view.average, front_end[view.source].bank.shape[1]), np.float32)
+        n_positions = view.patches(silence, 1).shape[1]
         return ViewCoder(view, n_positions, whitener, dictionary)
 
     return Embedder(front_end, tuple(thread_map(learn, range(len(VIEWS)), train_set.n_jobs)))
