@@ -2,7 +2,7 @@
 
     python benchmarks/ablation.py DATA
 
-Each variant changes one thing. GTZAN's published test rows take no part.
+Each variant changes one thing, under a linear head. GTZAN's published test rows take no part.
 """
 
 from dataclasses import dataclass, replace
@@ -181,7 +181,7 @@ def main():
     rows = []
     for name, changes in VARIANTS.items():
         genre, emotion = (
-            dataclass(frozen=True)(type("Variant", (*changes, base), {}))()
+            dataclass(frozen=True)(type("Variant", (*changes, base), {}))(kernel=False)
             for base in (Genre, Emotion)
         )
         accuracies = [

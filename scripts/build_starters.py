@@ -1,6 +1,10 @@
-"""Rebuild the starter models from the pooled data sets, and measure them for the model card.
+"""Rebuild the starter models, or measure them on collections that are left out.
 
-python scripts/build_starters.py DATA [--card]
+    python scripts/build_starters.py DATA TAGS.csv SOUNDS [--without COLLECTION]
+
+docs/starter-models.md says how to make the three. With --without the starters stay as they are:
+models are trained without that collection, their dictionaries and tagger too, and are scored on it.
+The similarity model is kept in the working folder, for benchmarks/few_tracks.py.
 """
 
 import argparse
@@ -8,134 +12,93 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import starter_labels as labels
+from sklearn.metrics import roc_auc_score
 
 import sparsetone
 from sparsetone.cli.messages import progress
-from sparsetone.cli.rows import write_table
-from sparsetone.datasets.examples import Example
-from sparsetone.datasets.sources import read_sources
-from sparsetone.evaluation.emotion import EmotionScoring
-from sparsetone.evaluation.folds import make_split
-from sparsetone.evaluation.genre import GenreScoring
-from sparsetone.evaluation.records import Fold
-from sparsetone.evaluation.similarity import SimilarityScoring
-from sparsetone.models.base import Method
+from sparsetone.datasets.examples import Dataset
+from sparsetone.evaluation.run import cross_validate
+from sparsetone.learn.linear import Linear
 from sparsetone.models.files import save_model
 from sparsetone.models.registry import find_method
 from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.workers import Workers
 
-SOURCES = {
-    "similarity": [
-        "gtzan/six.csv",
-        "gtzan/other.csv",
-        "emotify/tags.csv",
-        "deam/genre.csv",
-        "soundtracks/static.csv",
-    ],
-    "genre": ["gtzan/six.csv", "gtzan/other.csv", "emotify/genre.csv", "deam/genre.csv"],
-    "emotion": ["deam/static.csv", "soundtracks/static.csv"],
-}
-SETTINGS = {"similarity": {}, "genre": {}, "emotion": {"degraded": 1}}
-RENAMED = {"hiphop": "hip-hop", "international": None}  # The latter names no sound.
 TERMS = "trained on data for non-commercial research only; see docs/starter-models.md"
-SCORES = {
-    "genre": (GenreScoring, ["accuracy", "balanced_accuracy", "mean_confidence"]),
-    "emotion": (
-        EmotionScoring,
-        ["valence_rmse", "arousal_rmse", "valence_correlation", "arousal_correlation"],
-    ),
-    "similarity": (SimilarityScoring, ["spearman", "precision_at_5"]),
-}
+WORKERS = Workers(progress=progress)
+MUSIC_TO_TELL_FROM_SOUNDS = 1200
 
 
-def read_examples(data: Path, task: str) -> list[Example]:
-    examples = []
-    for source in SOURCES[task]:
-        for example in read_sources([data / source], task).examples:
-            genre = RENAMED.get(example.genre, example.genre)
-            if genre or task != "genre":
-                examples.append(replace(example, genre=genre, source=source.split("/")[0]))
-    return examples
+def train(task, examples, reuse=None, **settings):
+    method = find_method(task, "multiscale").configure(settings, reuse)
+    model = method.fit(TrainSet.read(examples, [method.front_end()], WORKERS), 0, reuse)
+    return replace(model, info={**model.info, "terms": TERMS})
 
 
-def measure(task: str, train_set: TrainSet, method: Method) -> None:
-    """Score each collection on held-out artists, and again with all of it held out.
-
-    Were the model merely telling collections apart, the second score would fall to its baseline.
-    """
-    kind, names = SCORES[task]
-    sources = np.array([example.source for example in train_set.examples])
-    folds = make_split(train_set, 3, 0, by_artist=True).folds
-    models = [method.fit(train_set.subset(fold.train), 0) for fold in folds]
-    rows = []
-
-    def score(label: str, folds: list[Fold], models: list) -> None:
-        scoring = kind(train_set.examples, folds)
-        answers = [
-            scoring.answer(model, train_set.subset(fold.test).predict(model), fold, None)
-            for model, fold in zip(models, folds, strict=True)
-        ]
-        guesses = scoring.baselines() or {"mean": [mean_answer(fold) for fold in folds]}
-        for name, given in {"model": answers, **guesses}.items():
-            scores = scoring.score(name, given).scores
-            rows.append([label, name, *(str(scores[key]) for key in names)])
-
-    def mean_answer(fold: Fold) -> list[np.ndarray]:
-        mean = np.mean([train_set.examples[track].emotion for track in fold.train], axis=0)
-        return [np.array([[0, *train_set.examples[track].emotion, *mean]]) for track in fold.test]
-
-    for source in dict.fromkeys(sources):
-        own = [Fold(fold.train, fold.test[sources[fold.test] == source]) for fold in folds]
-        score(f"{source}, other artists", own, models)
-        if task != "similarity":
-            rest = np.flatnonzero(~np.isin(train_set.groups, train_set.groups[sources == source]))
-            known = {train_set.examples[track].genre for track in rest}
-            test = [
-                t for t in np.flatnonzero(sources == source) if train_set.examples[t].genre in known
-            ]
-            score(
-                f"{source}, never heard",
-                [Fold(rest, np.array(test))],
-                [method.fit(train_set.subset(rest), 0)],
-            )
-    write_table([task, "", *names], rows)
-    if task == "genre":
-        scoring = GenreScoring(train_set.examples, folds)
-        answers = [
-            scoring.answer(m, train_set.subset(f.test).predict(m), f, None)
-            for m, f in zip(models, folds, strict=True)
-        ]
-        details = scoring.score("model", answers).details
-        counts = np.array(details["confusion"])
-        recalls = zip(details["classes"], counts.diagonal(), counts.sum(axis=1), strict=True)
-        print(
-            "recall:",
-            ", ".join(f"{name} {hits / size:.2f} of {size}" for name, hits, size in recalls),
-        )
+def not_music_detector(data, music, sounds, reuse):
+    """A linear genre model with two classes. 4Q's spoken clips are left out of it."""
+    spoken = {path for path, own in labels.allmusic_genres(data).items() if "Comedy/Spoken" in own}
+    some = np.random.default_rng(0).permutation([e for e in music if e.path not in spoken])
+    examples = [
+        replace(e, genre="music", genre_weights={}) for e in some[:MUSIC_TO_TELL_FROM_SOUNDS]
+    ]
+    examples += labels.read(sounds, ["genre.csv"], "genre").values()
+    model = train("genre", examples, reuse, kernel=False)
+    return Linear(model.head.weights / model.temperature, model.head.intercept / model.temperature)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument(
-        "--card", action="store_true", help="measure held-out scores; write nothing"
+def score(task, model, examples):
+    result = cross_validate(task, Dataset(examples), [], WORKERS, model=model)
+    for name, own in result.results[0].scores.items():
+        print(f"{task}, {name}: {own}; baseline {result.results[1].scores[name]}", flush=True)
+    return result
+
+
+def score_tags(model, examples):
+    """How well each tag finds the tenth of the tracks that its labels rank highest."""
+    found = TrainSet.read(examples, [], WORKERS).predict(model)
+    for name in labels.TAGS:
+        wanted = np.array([example.tags[name] for example in examples])
+        area = roc_auc_score(wanted >= np.quantile(wanted, 0.9), [own.tags[name] for own in found])
+        print(f"{name}: AUC {area:.2f}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    arguments = parser.parse_args()
-    shared = None  # The first model hears all the audio, and the others reuse its coder.
-    for task in SOURCES:
-        method = find_method(task, "multiscale").configure(SETTINGS[task])
-        train_set = TrainSet.read(
-            read_examples(arguments.data, task), [method.front_end()], Workers(progress=progress)
-        )
-        if arguments.card:
-            measure(task, train_set, method)
-            continue
-        model = method.fit(train_set, 0, shared)
-        shared = shared or model
-        path = Path(sparsetone.__file__).parent / "starters" / f"{task}.safetensors"
-        save_model(replace(model, info={**model.info, "terms": TERMS}), path)
-        print(f"{path.name}: {path.stat().st_size / 1e6:.2f} MB")
+    for name in ("data", "tags", "sounds"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--without", choices=["4q", "deam", "emotify", "gtzan", "soundtracks"])
+    given = parser.parse_args()
+    music, emotions = labels.music(given.data, given.tags), labels.emotions(given.data)
+
+    def kept(examples):
+        return [example for example in examples if example.source != given.without]
+
+    def left_out(examples):
+        return [example for example in examples if example.source == given.without]
+
+    # The first model learns the embedder and the tags, and the others build on both.
+    similarity = train("similarity", kept(music), link="logit", max_iter=150)
+    if given.without:
+        save_model(similarity, f"without-{given.without}.safetensors")
+        humans = labels.human_genres(given.data)
+        rated = [replace(e, genre=humans[e.path]) for e in left_out(music) if e.path in humans]
+        if left_out(emotions):
+            score("emotion", train("emotion", kept(emotions), similarity), left_out(emotions))
+        if rated:
+            score("genre", train("genre", kept(music), similarity), rated)
+        score_tags(similarity, left_out(music))
+        return
+    folder = Path(sparsetone.__file__).parent / "starters"
+    save_model(similarity, folder / "similarity.safetensors")
+    detector = not_music_detector(given.data, music, given.sounds, similarity)
+    save_model(
+        replace(train("genre", music, similarity), not_music=detector), folder / "genre.safetensors"
+    )
+    save_model(train("emotion", emotions, similarity), folder / "emotion.safetensors")
 
 
 if __name__ == "__main__":

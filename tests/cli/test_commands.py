@@ -80,7 +80,7 @@ def test_the_starters_give_everything_in_one_row(run, paths):
     assert "emotion:calmness" in row["tags"]
     assert len(run("analyze", paths[0], "--timeline", "--format", "csv").out.splitlines()) == 9
     starters = Path(st.__file__).parent / "starters"
-    assert sum(path.stat().st_size for path in starters.iterdir()) < 8e6
+    assert sum(path.stat().st_size for path in starters.iterdir()) < 20e6
 
 
 def test_runners_up_are_shown_only_when_unsure(capsys):

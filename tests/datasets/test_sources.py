@@ -220,3 +220,10 @@ def test_cal500_gives_seven_targets(tmp_path):
     assert [example.artist for example in read_sources([tmp_path], "similarity").examples] == [
         "two"
     ]
+
+
+def test_weights_may_stand_in_for_one_genre(tmp_path):
+    rows = "path,genre:Hip-Hop,genre:rock,genre:hip hop,mood:calm\n"
+    rows += "a,0.3,0.5,0.3,1\nb,,1,,\nc,0,0,0,1\n"
+    found = [(example.genre, example.genre_weights) for example in read(tmp_path, rows)]
+    assert found == [("hip-hop", {"hip-hop": 0.6, "rock": 0.5}), ("rock", {"rock": 1})]

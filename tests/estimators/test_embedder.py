@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from support import song
 
 import sparsetone as st
+from sparsetone.embedding.head import apply_head
 from sparsetone.pipeline import cached
 
 QUICK = {"max_iter": 5}
@@ -26,7 +27,7 @@ def test_it_is_the_embedding_that_the_heads_read(learned, paths, examples, tmp_p
     classifier = st.GenreClassifier(reuse=learned, random_state=0).fit(paths, genres)
     X = learned.transform(paths[:3])
     model = classifier.model_
-    scores = np.exp(model.head(X) / model.temperature)
+    scores = np.exp(apply_head(model.head, model.kernel, X) / model.temperature)
     expected = scores / scores.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(classifier.predict_proba(paths[:3]), expected, atol=1e-4)
     learned.save(tmp_path / "m")

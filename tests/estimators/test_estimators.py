@@ -1,4 +1,7 @@
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -8,7 +11,10 @@ from support import encode, song
 import sparsetone as st
 from sparsetone.audio.synthesis import STYLES, synthesise
 from sparsetone.embedding import embeddings
+from sparsetone.embedding.head import apply_head, fit_head
+from sparsetone.learn.ridge import fit_ridge
 from sparsetone.pipeline import cached
+from sparsetone.sparse.dictionary import Dictionary
 
 RATE = 22_050
 QUICK = {"max_iter": 10}
@@ -194,7 +200,7 @@ def test_a_few_late_labels_are_counted():
 
 def test_a_reused_models_name_terms_and_settings_carry_over(genre):
     info = st.GenreClassifier(reuse="starter").fit(TRACKS, GENRES).model_.info
-    assert (info["reused_model"], "research" in info["terms"]) == ("starter:genre", True)
+    assert (info["reused_model"], "research" in info["terms"]) == ("starter:similarity", True)
     settings = st.GenreClassifier(reuse=genre).fit(TRACKS, GENRES).model_.info["settings"]
     assert settings["max_iter"] == QUICK["max_iter"]
 
@@ -208,3 +214,44 @@ def test_a_cache_entry_that_is_damaged_in_place_is_computed_again(tmp_path, monk
         path.write_bytes(content[:-40] + b"damaged!" + content[-32:])
     assert model.fit(TRACKS, GENRES).model_.key == key
     assert {path: path.read_bytes() for path in entries} == entries
+
+
+def test_the_kernel_learns_what_no_linear_head_can():
+    rng, angles = np.random.default_rng(0), np.random.default_rng(1).uniform(0, 2 * np.pi, 300)
+    X = (np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(0, 2, (300, 1))).astype(
+        "f4"
+    )
+    Y = np.square(X).sum(axis=1, keepdims=True)
+    space = embeddings.Subspace(np.zeros(2), np.ones(2), np.eye(2, dtype="f4"), X.var(axis=0))
+    rows = embeddings.Embeddings(
+        space, X[:200], Y[:200], np.arange(200), np.ones(200, bool), X[:200, :0]
+    )
+
+    def error(kernel):
+        ridge = partial(fit_ridge, Y=Y[:200], groups=rows.tracks, rng=rng, n_jobs=1)
+        *head, _ = fit_head(rows, ridge, kernel=kernel)
+        return np.square(apply_head(*head, X[200:]) - Y[200:]).mean() / Y.var()
+
+    assert error(True) < 0.05 < 0.8 < error(False)
+
+
+def test_weighted_genres_teach_a_genre_that_is_never_the_strongest():
+    frame = pd.get_dummies(pd.Series(GENRES)).add_prefix("genre:") * 1.0
+    frame["genre:loud"] = np.isin(GENRES, ["metal", "techno"]) * 0.6
+    model = st.GenreClassifier(reuse="starter", random_state=0).fit(TRACKS, frame)
+    assert model.classes_.tolist() == ["ambient", "folk", "loud", "metal", "techno"]
+    assert model.predict(UNSEEN).tolist() == list(STYLES)
+    runners_up = np.argsort(-model.predict_proba(UNSEEN))[:, 1]
+    assert runners_up[2:].tolist() == [2, 2]
+    as_mappings = clone(model).fit(TRACKS, frame.to_dict("records"))
+    assert as_mappings.model_.key == model.model_.key
+
+
+def test_new_models_answer_alike_with_any_correct_solver(genre, monkeypatch):
+    expected = genre.predict_proba(UNSEEN)
+
+    def exact(self, rows):
+        return st.encode(rows, self.atoms.astype(float), self.alpha, solver="exact")
+
+    monkeypatch.setattr(Dictionary, "__call__", exact)
+    np.testing.assert_allclose(genre.predict_proba(UNSEEN), expected, atol=1e-4)

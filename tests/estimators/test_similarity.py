@@ -112,3 +112,16 @@ def test_only_multiscale_predicts_tags(model):
     genres = [f"genre:{style}" for style in STYLES]
     assert model.tag_names_.tolist() == ["empty:tag", *genres, "mood:calm", "mood:wild"]
     assert model.predict_tags(UNSEEN)[:, 1:5].argmax(axis=1).tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+
+
+def test_log_odds_recover_faint_tags_and_serve_a_model_that_reuses_them():
+    weights = np.repeat([[0.001], [0.01], [0.1], [0.5]], 5, axis=0)
+    model = st.SimilarityModel(settings={"link": "logit", "max_iter": 5}, random_state=0)
+    found = model.fit(TRACKS, weights, tag_names=["mood:loud"]).predict_tags(UNSEEN)
+    np.testing.assert_allclose(np.log10(found[::2]), np.log10(weights[::5]), atol=0.5)
+    genres = np.repeat(list(STYLES), 5)
+    kernels = [
+        st.GenreClassifier(reuse=own).fit(TRACKS, genres).model_.kernel
+        for own in (model, st.TrackEmbedder(reuse=model).fit([]))
+    ]
+    assert kernels[0].landmarks.shape[1] == kernels[1].landmarks.shape[1] + 1

@@ -27,4 +27,4 @@ def test_fit_and_held_out_predictions_match_scikit_learn():
 def test_calibration_recovers_a_known_temperature():
     scores = RNG.standard_normal((5000, 4))
     labels = (RNG.random((5000, 1)) > softmax(3 * scores).cumsum(axis=1)).sum(axis=1)
-    assert 2.7 < 1 / fit_temperature(scores, labels, np.arange(5000) % 5)[0] < 3.3
+    assert 2.7 < 1 / fit_temperature(scores, np.eye(4)[labels], np.arange(5000) % 5)[0] < 3.3

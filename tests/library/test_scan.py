@@ -12,6 +12,7 @@ import pytest
 from support import encode, song
 
 import sparsetone as st
+from sparsetone.library import migrations
 from sparsetone.library import scan as module
 from sparsetone.library.paths import Paths
 
@@ -301,3 +302,20 @@ def test_a_read_only_library_can_be_searched(version, tmp_path, monkeypatch):
         with pytest.raises(st.InputError, match="read-only"):
             library.scan(STORED)
     assert path.read_bytes() == before
+
+
+def test_the_first_starters_give_way_to_new_ones_and_a_chosen_model_stays(root, tmp_path):
+    path, said = shutil.copy(STORED / "library.db", tmp_path), []
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(
+            "UPDATE models SET key = ? WHERE task = 'genre'", [migrations._FIRST_STARTERS[0]]
+        )
+        before = dict(db.execute("SELECT task, key FROM models"))
+    with st.Library(path) as library:
+        library.scan(root, notify=said.append)
+        assert "There is a new starter model for genre, so tracks need analysing again" in said
+        assert library._store.model_keys() == before | {
+            "genre": st.load("starter:genre").model_.key
+        }
+        library.scan(root, models=[STORED / "genre-sc.safetensors", "starter:emotion"])
+        assert library._store.chosen_tasks() == {"genre", "similarity"}

@@ -148,6 +148,7 @@ OTHER_VALUES = {
     "max_pairs": 20,
     "C": 0.01,
     "degraded": 1,
+    "link": "logit",
 }
 
 

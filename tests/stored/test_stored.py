@@ -1,6 +1,6 @@
-"""Files of format version 1, made from synthetic music, must open and answer alike for ever.
+"""Files of every format version, made from synthetic music, must open and answer alike for ever.
 
-Never make them again. A later format gets a folder of its own, and a migration from this one.
+Never make them again. A later format gets a folder of its own, and a migration from the last.
 """
 
 import json
@@ -17,6 +17,9 @@ from sparsetone.models.registry import METHODS, find_method
 
 FOLDER = Path(__file__).parent / "format-1"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
+VERSIONS = {
+    f: json.loads((f / "answers.json").read_text()) for f in sorted(FOLDER.parent.glob("format-*"))
+}
 CLIPS = sorted(FOLDER.glob("*.flac"))
 
 
@@ -26,25 +29,35 @@ def test_every_method_is_pinned():
     }
 
 
-@pytest.mark.parametrize("name", ANSWERS["models"])
-def test_a_stored_model_gives_the_same_answers(name):
-    model = st.load(FOLDER / f"{name}.safetensors")
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [
+        pytest.param(f, name, id=f"{f.name}-{name}")
+        for f in VERSIONS
+        for name in VERSIONS[f]["models"]
+    ],
+)
+def test_a_stored_model_gives_the_same_answers(folder, name):
+    model = st.load(folder / f"{name}.safetensors")
     if isinstance(model, st.SimilarityModel):
         found = model.distances(CLIPS)
     else:
         answer = model.predict_proba if isinstance(model, st.GenreClassifier) else model.predict
         found = [answer(clip)[0] for clip in CLIPS]
-    np.testing.assert_allclose(found, ANSWERS["models"][name], atol=0.02)
+    np.testing.assert_allclose(found, VERSIONS[folder]["models"][name], atol=0.02)
 
 
-def test_a_stored_library_gives_the_same_answers_and_goes_on(tmp_path):
-    with st.Library(shutil.copy(FOLDER / "library.db", tmp_path)) as library:
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_a_stored_library_gives_the_same_answers_and_goes_on(folder, tmp_path):
+    with st.Library(shutil.copy(folder / "library.db", tmp_path)) as library:
         rows = [
             [t.path, t.label, t.seconds, t.genre, t.valence, t.arousal] for t in library.tracks()
         ]
-        assert rows == ANSWERS["tracks"]
+        assert rows == VERSIONS[folder]["tracks"]
         found = library.similar("folk")
-        assert {t.path: t.distance for t in found} == pytest.approx(ANSWERS["similar"], abs=1e-4)
+        assert {t.path: t.distance for t in found} == pytest.approx(
+            VERSIONS[folder]["similar"], abs=1e-4
+        )
         report = library.scan(CLIPS)
         assert (report.analysed, report.recognised, library.outdated()) == (0, len(CLIPS), {})
 

@@ -27,14 +27,14 @@ def train(
 ) -> None:
     """Learn a model from labelled tracks. Rows whose split is 'test' are left out."""
     from sparsetone.cli.outputs import check_output
-    from sparsetone.models.files import as_model, save_model
+    from sparsetone.models.files import reused_model, save_model
     from sparsetone.models.registry import configure_methods
     from sparsetone.pipeline.tracks import read_dataset
     from sparsetone.pipeline.train_set import TrainSet
     from sparsetone.workers import Workers
 
     started, workers = time.perf_counter(), Workers(jobs, scheduler, progress)
-    reused = None if reuse is None else as_model(reuse, task)
+    reused = reused_model(reuse)
     [configured] = configure_methods(task, [method], options.parse_settings(settings), reused)
     check_output(output, "model", [*data, reuse])
     dataset = read_dataset(data, task, workers, from_tags=from_tags)

@@ -20,6 +20,12 @@ class Example:
     timeline: dict[float, tuple[float, float]] = field(default_factory=dict)  # By block end, in s
     tags: dict[str, float] = field(default_factory=dict)  # By "facet:tag"
     source: str = ""
+    genre_weights: dict[str, float] = field(default_factory=dict)  # ``genre`` is the strongest.
+
+    def weigh_genres(self, weights: dict[str, float]) -> None:
+        """Give it weights in place of one genre. If all are zero it has no label."""
+        self.genre_weights = {name: weights[name] for name in sorted(weights) if weights[name] > 0}
+        self.genre = max(self.genre_weights, key=weights.__getitem__, default=None)
 
 
 @dataclass

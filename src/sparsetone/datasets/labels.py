@@ -62,7 +62,9 @@ def _read_mirex(text: Text) -> list[Example]:
 def _read_table(table: Table, task: str) -> list[Example]:
     tags = [name for name in table.columns if _is_tag(name)] if task == "similarity" else []
     needed = {"genre": ["genre"], "emotion": ["valence", "arousal"], "similarity": []}[task]
-    for column in needed:
+    if task == "genre" and "genre" not in table.columns:
+        tags = [name for name in table.columns if name.startswith("genre:") and _is_tag(name)]
+    for column in [] if tags else needed:
         if column not in table.columns:
             found = ", ".join(filter(None, table.columns))
             raise table.text.error(table.header_line, f"no column named {column!r}; found {found}")
@@ -85,6 +87,8 @@ def _read_table(table: Table, task: str) -> list[Example]:
         if any(row[name] for name in tags):
             weights = {name: row.number(name, 0, 1) if row[name] else 0.0 for name in tags}
             _set(row, example, "tags", weights)
+    for example in examples.values() if task == "genre" and tags else ():
+        example.weigh_genres({name.partition(":")[2]: w for name, w in example.tags.items()})
     return list(examples.values())
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -49,9 +50,14 @@ def keep_labelled(dataset: Dataset, task: str, name: str) -> Dataset:
 
 def tidy(dataset: Dataset) -> Dataset:
     """Give each genre one spelling."""
-    spellings = common_spellings(example.genre for example in dataset.examples if example.genre)
+    names = (name for e in dataset.examples for name in e.genre_weights or filter(None, [e.genre]))
+    spellings = common_spellings(names)
     for example in dataset.examples:
-        example.genre = spellings.get(example.genre or "")
+        example.genre, merged = spellings.get(example.genre or ""), defaultdict[str, float](float)
+        for name, weight in example.genre_weights.items():
+            merged[spellings[name]] += weight
+        if merged:
+            example.weigh_genres(merged)
     return dataset
 
 

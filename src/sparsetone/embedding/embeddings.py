@@ -8,7 +8,7 @@ the rest are projected onto the span of the first as they arrive, so none is eve
 import itertools
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -71,6 +71,7 @@ class _Rows(NamedTuple):
     extras: Array
     tracks: Array
     original: Array
+    tags: Array
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Embeddings:
     extras: Array
     tracks: Array
     original: Array  # False for the rows of an augmented copy
+    tags: Array  # What the tagger gives, if there is one
+    tagger: Linear | None = None
 
 
 def one_row(embedder: Embedder, _: Example, segments: list[SegmentFeatures]) -> tuple[Array, Array]:
@@ -97,6 +100,7 @@ def embed(
     augmented_share: float,
     rows_of: RowsOf = one_row,
     classes: Array | None = None,
+    tagger: Linear | None = None,
 ) -> Embeddings:
     """Embed every track in one pass, and a share of them again in an augmented copy."""
     rng_of = rng_for_each(rng)
@@ -107,12 +111,18 @@ def embed(
         copies = [augment(segments, embedder.front_end, rng_of(index))] if copied[index] else []
         found = [rows_of(embedder, train_set.examples[index], own) for own in [segments, *copies]]
         return [
-            _Rows(x, extras, np.full(len(x), index), np.full(len(x), number == 0))
+            _Rows(
+                x,
+                extras,
+                np.full(len(x), index),
+                np.full(len(x), number == 0),
+                tagger(x) if tagger else x[:, :0].copy(),
+            )
             for number, (x, extras) in enumerate(found)
         ]
 
     batches = train_set.map(embedder.front_end, rows, "Coding", order)
-    return _reduce(itertools.chain.from_iterable(batches), embedder)
+    return replace(_reduce(itertools.chain.from_iterable(batches), embedder), tagger=tagger)
 
 
 def _reduce(batches: Iterator[_Rows], embedder: Embedder) -> Embeddings:
@@ -130,7 +140,8 @@ def _reduce(batches: Iterator[_Rows], embedder: Embedder) -> Embeddings:
             rows = _take(batches, 256)
         file.flush()
         coordinates = np.memmap(file, np.float32, "r").reshape(-1, len(subspace.variances))
-    return Embeddings(subspace, coordinates, *map(np.concatenate, zip(*rest, strict=True)))
+    extras, tracks, original, tags = map(np.concatenate, zip(*rest, strict=True))
+    return Embeddings(subspace, coordinates, extras, tracks, original, tags)
 
 
 def _take(batches: Iterator[_Rows], least: int) -> _Rows | None:

@@ -15,7 +15,6 @@ _PATCHES = 24_000
 _TRACKS = 400
 _COMPONENTS = 64
 _WHITENING = 0.22  # The power of the variances to divide by; 0.5 would whiten fully.
-_TOL = 0.2  # Pooling averages away what exact codes would add.
 
 
 def sample_patches(
@@ -66,9 +65,7 @@ def learn_embedder(
         learner = learn_dictionary(
             rows, view.n_atoms, Lasso(alpha), Schedule(max_iter), generators[index], 1
         )
-        dictionary = Dictionary(
-            learner.atoms.astype(np.float16), alpha, np.array(learner.history), _TOL
-        )
+        dictionary = Dictionary(learner.atoms.astype(np.float16), alpha, np.array(learner.history))
         silence = np.zeros((view.average, front_end[view.source].bank.shape[1]), np.float32)
         n_positions = view.patches(silence, 1).shape[1]
         return ViewCoder(view, n_positions, whitener, dictionary)

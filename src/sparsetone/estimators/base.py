@@ -12,7 +12,7 @@ from sparsetone.datasets.examples import Example
 from sparsetone.errors import InputError, TrackError
 from sparsetone.learn.seeds import Seed, make_rng
 from sparsetone.models.base import Model
-from sparsetone.models.files import PathLike, as_model, save_model
+from sparsetone.models.files import PathLike, reused_model, save_model
 from sparsetone.models.registry import configure_methods
 from sparsetone.pipeline.analysis import Analysis, analyse_all
 from sparsetone.pipeline.features import FrontEnd
@@ -129,7 +129,7 @@ class TrackEstimator(BaseEstimator):  # type: ignore[misc]
         ]
 
     def _fit(self, tracks: list[Track], examples: list[Example]) -> Self:
-        reuse = None if self.reuse is None else as_model(self.reuse, self.task)
+        reuse = reused_model(self.reuse)
         [method] = configure_methods(self.task, [self.method], self.settings or {}, reuse)
         train_set = self._read(tracks, examples, reuse.front_end if reuse else method.front_end())
         self.failures_ = train_set.failures

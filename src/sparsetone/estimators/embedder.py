@@ -12,7 +12,7 @@ from sparsetone.audio.recording import Track
 from sparsetone.errors import TrackError
 from sparsetone.estimators.base import TrackEstimator
 from sparsetone.learn.seeds import Seed
-from sparsetone.models.files import PathLike, as_model
+from sparsetone.models.files import PathLike, reused_model
 from sparsetone.models.multiscale import EmbeddingModel
 from sparsetone.models.registry import configure_methods
 from sparsetone.pipeline.analysis import run_models
@@ -76,7 +76,7 @@ class TrackEmbedder(TransformerMixin, TrackEstimator):  # type: ignore[misc]
         if self.reuse is None:
             tracks = as_tracks(X)
             return self._fit(tracks, self._examples(tracks))
-        reuse = as_model(self.reuse, self.task)
+        reuse = reused_model(self.reuse)
         [method] = configure_methods(self.task, [self.method], self.settings or {}, reuse)
         assert isinstance(reuse, EmbeddingModel)
         info = method.describe(reuse.info["data"], reuse)

@@ -1,6 +1,6 @@
 """Genre as a scikit-learn classifier."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,7 +9,8 @@ from sklearn.base import ClassifierMixin
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
-from sparsetone.errors import InputError
+from sparsetone.datasets.examples import Example
+from sparsetone.errors import InputError, check_number
 from sparsetone.estimators.base import TrackEstimator, one_each
 from sparsetone.models.genre import GenreModel
 from sparsetone.papers.obrien_2015_genre import VotingModel
@@ -53,15 +54,20 @@ class GenreClassifier(ClassifierMixin, TrackEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : iterable of paths or (samples, rate)
-        y : iterable of str or numbers
+        y : iterable of str or numbers, iterable of dict, or data frame
+            A label for each track, or a weight for each of its genres. Only ``multiscale`` learns
+            from the weights; the others take the strongest.
         groups : iterable, default=None
             Each track's artist. Without them, probabilities are too sure about new artists.
         """
         tracks = as_tracks(X)
-        labels = [np.asarray(label).item() for label in one_each("y", y, tracks)]
+        examples, table = self._examples(tracks, groups), getattr(y, "shape", ())[1:] > (1,)
+        given = one_each(
+            "y", y.to_dict("records") if table and hasattr(y, "to_dict") else y, tracks
+        )
+        labels = list(map(_read_label, examples, given))
         if any(label is None or label != label or not str(label).strip() for label in labels):
             raise InputError("y has an empty label")
-        examples = self._examples(tracks, groups)
         for example, label in zip(examples, labels, strict=True):
             example.genre = str(label)
         self._fit(tracks, examples)
@@ -110,3 +116,14 @@ class GenreClassifier(ClassifierMixin, TrackEstimator):  # type: ignore[misc]
     @property
     def _labels(self) -> Array:
         return np.array(self.model_.info.get("class_values", self.model_.classes))
+
+
+def _read_label(example: Example, label: Any) -> Any:
+    """One label, or the strongest of some weighted genres."""
+    if not isinstance(label, Mapping):
+        if np.size(label) != 1:
+            raise InputError("y needs names for its columns: give mappings, or a data frame")
+        return np.asarray(label).item()
+    weights = {str(name).removeprefix("genre:"): weight for name, weight in label.items()}
+    example.weigh_genres({name: check_number("a weight", w) for name, w in weights.items()})
+    return example.genre

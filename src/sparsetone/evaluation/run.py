@@ -17,7 +17,7 @@ from sparsetone.evaluation.records import Evaluation, Result
 from sparsetone.evaluation.scoring import Scoring
 from sparsetone.evaluation.similarity import SimilarityScoring
 from sparsetone.models.base import Method, Model
-from sparsetone.models.files import PathLike, as_model
+from sparsetone.models.files import PathLike, as_model, reused_model
 from sparsetone.models.registry import configure_methods
 from sparsetone.pipeline.features import FrontEnd
 from sparsetone.pipeline.tracks import read_dataset
@@ -104,7 +104,7 @@ def evaluate(
     ]:
         if value not in choices:
             raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-    trained, reused = (None if given is None else as_model(given, task) for given in (model, reuse))
+    trained, reused = None if model is None else as_model(model, task), reused_model(reuse)
     if trained and trained.task != task:
         raise InputError(f"the model is one for {trained.task}, and cannot be scored on {task}")
     names = (

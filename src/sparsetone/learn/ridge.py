@@ -76,6 +76,10 @@ def fit_ridge(
     """
     import scipy.linalg  # noqa: F401  Its BLAS must be loaded before it can be held to one thread.
 
+    basis = None
+    if len(X) < X.shape[1]:  # The solution lies in the rows' own span, where it costs less.
+        basis, triangle = np.linalg.qr(X.T.astype(np.float64))
+        X = triangle.T
     weights = np.ones(len(X)) if weights is None else weights
     folds = assign_folds(groups, INNER_FOLDS, rng, classes)
 
@@ -101,4 +105,6 @@ def fit_ridge(
             errors = np.array([loss(found, folds) for found in predictions]) + 1e-9 * errors
         best = int(np.argmin(errors))
         [linear] = fit_moments(total, X.shape[1], [_PENALTIES[best]])
+    if basis is not None:
+        linear = Linear(basis @ linear.weights, linear.intercept)
     return RidgeFit(linear, predictions[best], folds, float(_PENALTIES[best]))

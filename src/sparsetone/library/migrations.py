@@ -7,6 +7,13 @@ from collections.abc import Callable
 from sparsetone.library.store import search_words
 from sparsetone.text import genre_key
 
+# The keys of the starters of 0.1.0
+_FIRST_STARTERS = (
+    "435593871ec1e27261f61b2ec5c6155a",
+    "32e5468b3a9f826fe1e9ac013094e9eb",
+    "bf2ff074fe12f3aec10e5eede685229d",
+)
+
 
 def _from_version_1(db: sqlite3.Connection) -> None:
     """Every analysis stays. The next scan reads each file once, for its tags and fingerprint."""
@@ -17,6 +24,8 @@ def _from_version_1(db: sqlite3.Connection) -> None:
     db.create_function("search_words", 4, words)
     db.create_function("genre_key", 1, genre_key)
     for statement in [
+        "ALTER TABLE models ADD COLUMN chosen INTEGER NOT NULL DEFAULT 1",
+        f"UPDATE models SET chosen = key NOT IN {_FIRST_STARTERS}",
         "ALTER TABLE audio RENAME COLUMN fingerprint TO content_hash",
         "UPDATE audio SET folded_genre = genre_key(genre) WHERE genre IS NOT NULL",
         # Some of what failed can now be read, and is tried again once it is not recognised.

@@ -60,21 +60,21 @@ class Scan:
         return self.report
 
     def _settle_models(self, given: Sequence[Model]) -> list[Model]:
-        """For each task: the model given, or else the library's own, or else the starter."""
-        chosen, stored = by_task(given), self.store.model_keys()
-        models = [
-            chosen.get(task) or (self.store.model(task) if task in stored else starter(task))
-            for task in TASKS
-        ]
+        """For each task: the model given, or else the one chosen before, or else the starter."""
+        new, stored, kept = by_task(given), self.store.model_keys(), self.store.chosen_tasks()
+        models = [new.get(t) or (self.store.model(t) if t in kept else starter(t)) for t in TASKS]
         with transaction(self.store.db):
             for model in models:
-                if stored.get(model.task) != model.key:
-                    self.store.set_model(model)
+                if model.task in new or stored.get(model.task) != model.key:
+                    is_starter = model.origin and model.origin.name == f"starter:{model.task}"
+                    self.store.set_model(model, chosen=not is_starter)
         changed = [model.task for model in models if stored.get(model.task, model.key) != model.key]
-        if changed:
-            self.notify(
-                f"The model has changed for {' and '.join(changed)}, so tracks need analysing again"
-            )
+        for cause, tasks in [
+            ("The model has changed", [task for task in changed if task in new]),
+            ("There is a new starter model", [task for task in changed if task not in new]),
+        ]:
+            if tasks:
+                self.notify(f"{cause} for {' and '.join(tasks)}, so tracks need analysing again")
         return models
 
     def _survey(self, roots: list[str], goal: Goal) -> tuple[list[Stamp], set[str]]:

@@ -5,7 +5,8 @@ CREATE TABLE models (
     task TEXT PRIMARY KEY,
     key TEXT NOT NULL,
     method TEXT NOT NULL,
-    content BLOB NOT NULL
+    content BLOB NOT NULL,
+    chosen INTEGER NOT NULL DEFAULT 1 -- If not, it is a starter, and gives way to a newer one
 );
 
 -- Each distinct audio stream, with what was found in it and the keys of the models that found it.

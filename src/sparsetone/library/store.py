@@ -96,9 +96,13 @@ class Store:
         content = self.db.execute("SELECT content FROM models WHERE task = ?", [task]).fetchone()[0]
         return model_from_bytes(content, f"the library's {task} model")
 
-    def set_model(self, model: Model) -> None:
-        row = model.task, model.key, model.method, model_to_bytes(model)
-        self.db.execute("INSERT OR REPLACE INTO models VALUES (?, ?, ?, ?)", row)
+    def chosen_tasks(self) -> set[str]:
+        """The tasks whose model the user chose."""
+        return {row[0] for row in self.db.execute("SELECT task FROM models WHERE chosen")}
+
+    def set_model(self, model: Model, *, chosen: bool) -> None:
+        row = model.task, model.key, model.method, model_to_bytes(model), chosen
+        self.db.execute("INSERT OR REPLACE INTO models VALUES (?, ?, ?, ?, ?)", row)
 
     def outdated(self) -> dict[str, int]:
         """For each task, how many files have values from a model that is no longer in use."""

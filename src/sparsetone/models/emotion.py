@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -11,10 +12,11 @@ from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.datasets.examples import Example
 from sparsetone.embedding.embedder import Embedder
 from sparsetone.embedding.embeddings import embed
+from sparsetone.embedding.head import GaussianKernel, apply_head, fit_head
 from sparsetone.learn.linear import Linear
 from sparsetone.learn.ridge import fit_ridge
 from sparsetone.models.base import Model
-from sparsetone.models.multiscale import EmbeddingModel, HeadMethod
+from sparsetone.models.multiscale import EmbeddingModel, KernelHeadMethod
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.pipeline.features import SegmentFeatures
 from sparsetone.pipeline.train_set import TrainSet
@@ -83,11 +85,12 @@ class MultiscaleEmotion(EmotionModel, EmbeddingModel):
 
     head: Linear
     deviations: Array  # Of each column of the training embeddings
+    kernel: GaussianKernel | None = None
 
     def predict_blocks(self, segment: SegmentFeatures, blocks: Array) -> Array:
         # The context changes slowly, so every other block can be interpolated.
         some = np.union1d(blocks[::2], blocks[-1:])
-        values = self.head(self.embedder.embed_blocks(segment, some))
+        values = apply_head(self.head, self.kernel, self.embedder.embed_blocks(segment, some))
         return np.column_stack([np.interp(blocks, some, axis) for axis in values.T])
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
@@ -96,7 +99,7 @@ class MultiscaleEmotion(EmotionModel, EmbeddingModel):
 
 
 @dataclass(frozen=True)
-class Multiscale(HeadMethod):
+class Multiscale(KernelHeadMethod):
     model = MultiscaleEmotion
 
     def train(
@@ -104,17 +107,29 @@ class Multiscale(HeadMethod):
     ) -> MultiscaleEmotion:
         embedder = self.embedder(train_set, rng, reuse)
         rows = embed(
-            embedder, train_set, rng, augmented_share=self.degraded, rows_of=_labelled_rows
+            embedder,
+            train_set,
+            rng,
+            augmented_share=self.degraded,
+            rows_of=_labelled_rows,
+            tagger=self.tagger(reuse),
         )
         rows_per_track = np.bincount(rows.tracks[rows.original], minlength=len(train_set))
         groups, weights = train_set.groups[rows.tracks], 1 / rows_per_track[rows.tracks]
-        fit = fit_ridge(
-            rows.coordinates, rows.extras, groups, rng, train_set.n_jobs, weights=weights
+        ridge = partial(
+            fit_ridge,
+            Y=rows.extras,
+            groups=groups,
+            rng=rng,
+            n_jobs=train_set.n_jobs,
+            weights=weights,
         )
+        head, kernel, fit = fit_head(rows, ridge, kernel=self.kernel)
         return MultiscaleEmotion(
             info={"chosen": {"ridge": fit.penalty}},
             embedder=embedder,
-            head=rows.subspace.lift(fit.linear),
+            head=head,
+            kernel=kernel,
             deviations=rows.subspace.deviations.astype(np.float16),
         )
 

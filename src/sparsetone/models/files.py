@@ -68,12 +68,17 @@ def as_model(given: Any, task: str | None = None) -> Model:
     """The model that a user means: a file, a fitted estimator or, for a task, ``starter``."""
     if isinstance(given, str | os.PathLike):
         if task and given == "starter":
-            return starter(task if task in TASKS else Task.genre)
+            return starter(task)
         return read_model(given)
     model = getattr(given, "model_", given)
     if not isinstance(model, Model):
         raise InputError(f"a model is a file or a fitted estimator, not {given!r}")
     return model
+
+
+def reused_model(given: Any) -> Model | None:
+    """The model to build on. Of the starters, which share an embedder, similarity has the tags."""
+    return None if given is None else as_model(given, Task.similarity)
 
 
 def by_task(models: Iterable[Model]) -> dict[str, Model]:

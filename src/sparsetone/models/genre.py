@@ -1,6 +1,7 @@
 """Genre: what all its models share, and the default head, which is calibrated ridge regression."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -9,12 +10,13 @@ from sparsetone.arrays import Array
 from sparsetone.datasets.examples import Example
 from sparsetone.embedding.embedder import Embedder, mean_embedding
 from sparsetone.embedding.embeddings import Embeddings, embed
+from sparsetone.embedding.head import GaussianKernel, apply_head, fit_head
 from sparsetone.errors import InputError
 from sparsetone.learn.calibration import fit_temperature, softmax
 from sparsetone.learn.linear import Linear
 from sparsetone.learn.ridge import RidgeFit, fit_ridge
 from sparsetone.models.base import Model
-from sparsetone.models.multiscale import EmbeddingModel, HeadMethod
+from sparsetone.models.multiscale import EmbeddingModel, KernelHeadMethod
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.pipeline.features import SegmentFeatures
 from sparsetone.pipeline.train_set import TrainSet
@@ -23,6 +25,7 @@ from sparsetone.sparse.profiles import Profiles
 from sparsetone.tasks import Task
 
 MAX_CLASSES = 1000
+NOT_MUSIC = "this does not sound like music"
 
 # With more values than tracks every row is fitted whatever its weight, and a class's scores on
 # new tracks shrink with its size. Its targets are raised by this power of its rarity to make up.
@@ -43,12 +46,15 @@ class GenreModel(Model):
 
     def facts(self) -> dict[str, str]:
         sizes = self.info["data"]["genres"]
-        return {"classes": ", ".join(f"{name} ({sizes[name]})" for name in self.classes)}
+        return {"classes": ", ".join(f"{name} ({sizes.get(name, 0)})" for name in self.classes)}
 
 
-def number_classes(examples: list[Example]) -> tuple[tuple[str, ...], Array]:
-    """The class names in order, and each example's place among them."""
-    classes = sorted({str(example.genre) for example in examples})
+def number_classes(
+    examples: list[Example], *, weighted: bool = False
+) -> tuple[tuple[str, ...], Array]:
+    """The class names in order, and the place among them of each example's strongest genre."""
+    lesser = {name for example in examples for name in example.genre_weights if weighted}
+    classes = sorted({str(example.genre) for example in examples} | lesser)
     if len(classes) < 2:
         raise InputError(f"training needs two or more genres, but every track is {classes[0]!r}")
     if len(classes) > MAX_CLASSES:
@@ -57,15 +63,29 @@ def number_classes(examples: list[Example]) -> tuple[tuple[str, ...], Array]:
     return tuple(classes), np.array([places[str(example.genre)] for example in examples])
 
 
+def class_shares(examples: list[Example], classes: tuple[str, ...]) -> Array:
+    """Rows that sum to one: each example's weights for the classes, or else its one genre."""
+    rows = [example.genre_weights or {str(example.genre): 1} for example in examples]
+    weights = np.array([[row.get(name, 0) for name in classes] for row in rows], float)
+    return weights / weights.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MultiscaleGenre(GenreModel, EmbeddingModel):
     head: Linear
     temperature: float
     deviations: Array  # Of each column of the training embeddings
     profiles: Array  # Mean activation of each atom in each class's training tracks
+    kernel: GaussianKernel | None = None
+    not_music: Linear | None = None  # The scores of music and of other sounds, for a softmax
 
     def aggregate(self, parts: list[Array]) -> Analysis:
-        return self.ranked(softmax(self.head(mean_embedding(parts)) / self.temperature))
+        embedding = mean_embedding(parts)
+        probabilities = softmax(apply_head(self.head, self.kernel, embedding) / self.temperature)
+        if self.not_music is None or softmax(self.not_music(embedding))[1] <= 0.5:
+            return self.ranked(probabilities)
+        # The order is kept, but no genre stands out.
+        return self.ranked(0.1 * probabilities + 0.9 / len(self.classes)) | Analysis(note=NOT_MUSIC)
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
         effects = self.head.weights.T.astype(np.float32) * self.deviations
@@ -76,13 +96,13 @@ class MultiscaleGenre(GenreModel, EmbeddingModel):
 
 
 @dataclass(frozen=True)
-class Multiscale(HeadMethod):
+class Multiscale(KernelHeadMethod):
     model = MultiscaleGenre
 
     def train(
         self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
     ) -> MultiscaleGenre:
-        classes, labels = number_classes(train_set.examples)
+        classes, labels = number_classes(train_set.examples, weighted=True)
         embedder = self.embedder(train_set, rng, reuse)
         rows = embed(
             embedder,
@@ -91,18 +111,23 @@ class Multiscale(HeadMethod):
             augmented_share=self.degraded,
             rows_of=_with_activations,
             classes=labels,
+            tagger=self.tagger(reuse),
         )
-        fit, temperature = _fit_head(rows, labels, train_set, rng)
+        shares = class_shares(train_set.examples, classes)
+        head, kernel, fit = fit_head(
+            rows, partial(_fit_ridge, rows, shares, train_set, rng), kernel=self.kernel
+        )
         return MultiscaleGenre(
             info={"chosen": {"ridge": fit.penalty}},
             classes=classes,
             embedder=embedder,
-            head=rows.subspace.lift(fit.linear),
-            temperature=temperature,
+            head=head,
+            kernel=kernel,
+            temperature=_calibrate(rows, shares, fit.held_out, fit.folds)[0],
             deviations=rows.subspace.deviations.astype(np.float16),
-            profiles=Profiles.of(
-                rows.extras[rows.original], labels[rows.tracks[rows.original]]
-            ).activations,
+            profiles=(
+                shares[rows.tracks].T @ rows.extras / shares[rows.tracks].sum(axis=0)[:, None]
+            ).astype(np.float16),
         )
 
 
@@ -115,23 +140,25 @@ def _with_activations(
     return embedding[None], np.concatenate(activations, dtype=np.float16)[None]
 
 
-def _fit_head(
-    rows: Embeddings, track_labels: Array, train_set: TrainSet, rng: np.random.Generator
-) -> tuple[RidgeFit, float]:
-    """Class-balanced ridge regression, with the penalty and temperature of least log loss."""
-    labels, sizes = track_labels[rows.tracks], np.bincount(track_labels)
-
-    def calibrate(held_out: Array, folds: Array) -> tuple[float, float]:
-        return fit_temperature(held_out[rows.original], labels[rows.original], folds[rows.original])
-
-    fit = fit_ridge(
-        rows.coordinates,
-        np.diag((sizes / sizes.mean()) ** -_RARITY)[labels],
+def _fit_ridge(
+    rows: Embeddings, shares: Array, train_set: TrainSet, rng: np.random.Generator, X: Array
+) -> RidgeFit:
+    """Class-balanced ridge regression, with the penalty of least log loss."""
+    labels, targets, sizes = shares.argmax(axis=1), shares[rows.tracks], shares.sum(axis=0)
+    return fit_ridge(
+        X,
+        targets * (sizes / sizes.mean()) ** -_RARITY,
         train_set.groups[rows.tracks],
         rng,
         train_set.n_jobs,
-        weights=1 / np.bincount(labels)[labels],
-        classes=labels,
-        loss=lambda held_out, folds: calibrate(held_out, folds)[1],
+        weights=targets @ (1 / targets.sum(axis=0)),
+        classes=labels[rows.tracks],
+        loss=lambda held_out, folds: _calibrate(rows, shares, held_out, folds)[1],
     )
-    return fit, calibrate(fit.held_out, fit.folds)[0]
+
+
+def _calibrate(
+    rows: Embeddings, shares: Array, held_out: Array, folds: Array
+) -> tuple[float, float]:
+    own = rows.original
+    return fit_temperature(held_out[own], shares[rows.tracks[own]], folds[own])

@@ -9,6 +9,7 @@ from sparsetone.arrays import Array
 from sparsetone.embedding.embedder import Embedder, mean_embedding
 from sparsetone.embedding.learning import learn_embedder
 from sparsetone.embedding.spectrograms import Spectrograms
+from sparsetone.learn.linear import Linear
 from sparsetone.models.base import Method, Model
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.pipeline.features import SegmentFeatures
@@ -32,6 +33,10 @@ class EmbeddingModel(Model):
 
     def aggregate(self, parts: list[Array]) -> Analysis:
         return Analysis(embedding=mean_embedding(parts))
+
+    def tag_projection(self) -> Linear | None:
+        """From an embedding to what its predicted tags say, for the heads of those who reuse it."""
+        return None
 
     def atoms(self) -> list[Atoms]:
         return self.embedder.atoms()
@@ -78,3 +83,13 @@ class HeadMethod(EmbeddingMethod):
     """``degraded`` is the share of tracks that a head also learns from in an augmented copy."""
 
     degraded: float = 0.33
+
+
+@dataclass(frozen=True)
+class KernelHeadMethod(HeadMethod):
+    """``kernel`` adds a Gaussian kernel to the linear head. It also reads a reused model's tags."""
+
+    kernel: bool = True
+
+    def tagger(self, reuse: Model | None) -> Linear | None:
+        return reuse.tag_projection() if self.kernel and isinstance(reuse, EmbeddingModel) else None

@@ -1,13 +1,14 @@
 """Similarity: what all its models share, and the default head, which compares sound and tags.
 
-Its vector for a track is the sound as a unit vector, a hub factor, and the predicted tags.
+Its vector for a track is the sound as a unit vector, a hub factor, the predicted tags, and perhaps
+their whitened log-odds.
 """
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -30,6 +31,9 @@ _WHITENING = 0.12
 _LANDMARKS = 2048
 _NEIGHBOURS = 15
 _SOUND_SHARE = 0.35  # Of the overall distance, in a model with tags
+_SOUND_SHARE_BESIDE_LOGITS = 0.2
+_LEAST_WEIGHT = 5e-4  # Of a tag, so that its log-odds are finite
+_TAG_AXES, _TAG_WHITENING = 48, 0.3
 
 Comparer = Callable[[Array, slice], Array]
 """Given some vectors and a span of a collection, returns the distances between the two."""
@@ -104,24 +108,45 @@ class MultiscaleSimilarity(DistanceModel, EmbeddingModel):
     tagger: Linear
     tag_means: Array
     scales: Array  # For each facet: what brings distances nearest to one minus tag similarity
+    tag_space: Linear | None = None  # With it the tagger gives log-odds, which it whitens.
 
     def aggregate(self, parts: list[Array]) -> Analysis:
         embedding = mean_embedding(parts)[None]
-        [sound] = self.landmarks.place(self.sound(embedding).astype(np.float32))
-        [tags] = np.clip(self.tagger(embedding), 0, 1)
+        [vector] = self.vectors(self.sound(embedding).astype(np.float32), self.tagger(embedding))
+        tags = vector[self.landmarks.sounds.shape[1] + 1 :].tolist()
         return Analysis(
-            similarity_vector=np.concatenate([sound, tags], dtype=np.float32),
-            tags=dict(zip(self.tag_names, tags.tolist(), strict=True)) or None,
+            similarity_vector=vector, tags=dict(zip(self.tag_names, tags, strict=False)) or None
         )
+
+    def vectors(self, sounds: Array, scores: Array) -> Array:
+        """Tracks' vectors, from their sounds and what the tagger gives."""
+        if self.tag_space is None:
+            tags = [np.clip(scores, 0, 1)]
+        else:
+            tags = [0.5 + 0.5 * np.tanh(scores / 2), unit_rows(self.tag_space(scores))]
+        return np.hstack([self.landmarks.place(sounds), *tags], dtype=np.float32)
+
+    def tag_projection(self) -> Linear | None:
+        if self.tag_space is None:
+            return None
+        weights = self.tagger.weights.astype(np.float32) @ self.tag_space.weights
+        return Linear(weights.astype(np.float16), self.tag_space(self.tagger.intercept))
 
     def comparer(self, collection: Array, facet: str) -> Comparer:
         width, columns = self.landmarks.sounds.shape[1], columns_of(self.tag_names, facet)
         scale = float(self.scales[self.facets.index(facet)])
         sound_share = 0.0 if facet != ALL else _SOUND_SHARE if self.tag_names else 1.0
+        whitened = self.tag_space is not None and facet == ALL
+        sound_share, end = (
+            _SOUND_SHARE_BESIDE_LOGITS if whitened else sound_share,
+            width + 1 + len(columns),
+        )
 
         def directions(vectors: Array) -> Array:
+            if whitened:
+                return vectors[:, end:]
             # Half the mean is taken off, since what every track has tells little.
-            return unit_rows(vectors[:, width + 1 :][:, columns] - self.tag_means[columns] / 2)
+            return unit_rows(vectors[:, width + 1 : end][:, columns] - self.tag_means[columns] / 2)
 
         sounds, factors = np.ascontiguousarray(collection[:, :width]), collection[:, width].copy()
         tags = directions(collection)
@@ -142,12 +167,16 @@ class MultiscaleSimilarity(DistanceModel, EmbeddingModel):
 
 @dataclass(frozen=True)
 class Multiscale(HeadMethod):
-    """``pull`` is how far each track is drawn toward the training tracks nearest to it."""
+    """``pull`` is how far each track is drawn toward the training tracks nearest to it.
+
+    ``link="logit"`` regresses on the tags' log-odds, which suits a network's soft labels.
+    """
 
     model = MultiscaleSimilarity
 
     pull: float = 0.7
     use_tags: bool = True
+    link: Literal["identity", "logit"] = "identity"
 
     def train(
         self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
@@ -158,19 +187,23 @@ class Multiscale(HeadMethod):
         scales = rows.subspace.variances[:_DIMENSIONS] ** -_WHITENING
         some = np.flatnonzero(rows.original)[:_LANDMARKS]
         sounds = unit_rows(rows.coordinates[some, : len(scales)] * scales.astype(np.float32))
-        tagger, held_out = _fit_tagger(rows, tags, train_set, rng)
+        logit, soft = (
+            self.link == "logit" and tags.names,
+            tags.weights.clip(_LEAST_WEIGHT, 1 - _LEAST_WEIGHT),
+        )
+        targets = replace(tags, weights=np.log(soft / (1 - soft))) if logit else tags
+        tagger, held_out = _fit_tagger(rows, targets, train_set, rng)
         model = MultiscaleSimilarity(
             embedder=embedder,
             tag_names=tags.names,
             sound=rows.subspace.lift(Linear(np.diag(scales), np.zeros(len(scales)))),
             landmarks=Landmarks(sounds.astype(np.float16), self.pull),
             tagger=rows.subspace.lift(tagger),
+            tag_space=_whiten(held_out[some]) if logit else None,
             tag_means=(tags.weights.sum(axis=0) / tags.known.sum(axis=0)).astype(np.float32),
             scales=np.full(len(tags.facets), 1.0 if tags.names else 0.5),
         )
-        vectors = np.hstack(
-            [model.landmarks.place(sounds), np.clip(held_out[some], 0, 1)], dtype=np.float32
-        )
+        vectors = model.vectors(sounds, held_out[some])
         for place, facet in enumerate(tags.facets if tags.names else ()):
             model.scales[place] = _fit_scale(model, vectors, tags, rows.tracks[some], facet)
         return model
@@ -193,8 +226,21 @@ def _fit_tagger(
         fit = fit_ridge(X, Y, train_set.groups[tracks], rng, train_set.n_jobs)
         tagger.weights[:, columns] = fit.linear.weights
         tagger.intercept[columns] = fit.linear.intercept
+        held_out[:, columns] = (
+            rows.coordinates @ fit.linear.weights.astype(np.float32) + fit.linear.intercept
+        )
         held_out[np.ix_(rated, columns)] = fit.held_out
     return tagger, held_out
+
+
+def _whiten(scores: Array) -> Linear:
+    """To the partly whitened principal components, with a mean square length of one."""
+    mean = scores.mean(axis=0)
+    variances, axes = np.linalg.eigh((scores - mean).T @ (scores - mean) / len(scores))
+    variances = variances[-_TAG_AXES:] + 1e-3 * variances.mean() + 1e-9
+    scales = variances**-_TAG_WHITENING / np.sqrt(np.sum(variances ** (1 - 2 * _TAG_WHITENING)))
+    weights = (axes[:, -_TAG_AXES:] * scales).astype(np.float32)
+    return Linear(weights, -mean @ weights)
 
 
 def _fit_scale(

@@ -143,5 +143,5 @@ class Mfcc(Method):
             classes=classes,
             scaler=scaler,
             machine=final,
-            temperature=fit_temperature(held_out, labels, folds)[0],
+            temperature=fit_temperature(held_out, np.eye(len(classes))[labels], folds)[0],
         )

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Recording, Segment, Track
@@ -45,7 +45,7 @@ class Analysis:
     fingerprint : ndarray
         The acoustic fingerprint, which copies of one recording share.
     note : str
-        A caution, such as that the file is damaged.
+        A caution, such as that the file is damaged or does not sound like music.
     error : str
         Why the track failed.
 
@@ -72,7 +72,11 @@ class Analysis:
 
     def __or__(self, other: "Analysis") -> "Analysis":
         """The findings of both."""
-        return replace(self, **{name: x for name, x in vars(other).items() if x is not None})
+        found: dict[str, Any] = {
+            name: value for name, value in vars(other).items() if value is not None
+        }
+        found["note"] = "; ".join(filter(None, [self.note, other.note])) or None
+        return replace(self, **found)
 
 
 class Predictor(Protocol):
