@@ -52,11 +52,11 @@ def fit_head(
     scale = np.sqrt(max(rows.subspace.variances.sum(), 1e-9) / _LINEAR_SHARE)
     root = (scale * vectors[:, kept] / np.sqrt(energies[kept])).astype(np.float32)
     shape = len(places), rows.coordinates.shape[1] + root.shape[1]
-    with tempfile.TemporaryFile() as file:  # Mapped from disk, they need not fit in memory.
-        on_disk = isinstance(rows.coordinates, np.memmap)
-        features = (
-            np.memmap(file, np.float32, shape=shape) if on_disk else np.empty(shape, np.float32)
-        )
+    if isinstance(rows.coordinates, np.memmap):
+        with tempfile.TemporaryFile() as file:  # Mapped from disk, they need not fit in memory.
+            features: Array = np.memmap(file, np.float32, shape=shape)
+    else:
+        features = np.empty(shape, np.float32)
     for some in spans(len(places), 4096):
         features[some] = np.hstack(
             [rows.coordinates[some], _likeness(places[some], landmarks) @ root]
