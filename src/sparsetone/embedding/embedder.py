@@ -10,6 +10,7 @@ from sparsetone.arrays import Array, row_norms, spans
 from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.embedding.spectrograms import Spectrograms
 from sparsetone.embedding.views import View
+from sparsetone.learn.linear import Linear
 from sparsetone.pipeline.features import SegmentFeatures
 from sparsetone.sparse.dictionary import AtomChoice, Atoms, Dictionary
 from sparsetone.storage.records import identity
@@ -142,7 +143,12 @@ class Embedder:
             for coder in self.views
         ]
 
-    def top_atoms(self, effects: Array) -> list[AtomChoice]:
+    def top_atoms(self, head: Linear, deviations: Array) -> list[list[AtomChoice]]:
+        """The atoms that raise each output of a head most, given how much each column varies."""
+        effects = head.weights.T.astype(np.float32) * deviations
+        return [self._weightiest(own) for own in effects]
+
+    def _weightiest(self, effects: Array) -> list[AtomChoice]:
         """For an effect of each column, each view's weightiest atom; the weightiest first."""
         found = []
         for number, own in enumerate(self.by_view(effects)):

@@ -94,8 +94,7 @@ class MultiscaleEmotion(EmotionModel, EmbeddingModel):
         return np.column_stack([np.interp(blocks, some, axis) for axis in values.T])
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
-        effects = self.head.weights.T.astype(np.float32) * self.deviations
-        return dict(zip(OUTPUTS, map(self.embedder.top_atoms, effects), strict=True))
+        return dict(zip(OUTPUTS, self.embedder.top_atoms(self.head, self.deviations), strict=True))
 
 
 @dataclass(frozen=True)

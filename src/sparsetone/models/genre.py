@@ -88,8 +88,9 @@ class MultiscaleGenre(GenreModel, EmbeddingModel):
         return self.ranked(0.1 * probabilities + 0.9 / len(self.classes)) | Analysis(note=NOT_MUSIC)
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
-        effects = self.head.weights.T.astype(np.float32) * self.deviations
-        return dict(zip(self.classes, map(self.embedder.top_atoms, effects), strict=True))
+        return dict(
+            zip(self.classes, self.embedder.top_atoms(self.head, self.deviations), strict=True)
+        )
 
     def class_profiles(self) -> Profiles:
         return Profiles(np.array(self.classes), self.profiles.astype(float))
