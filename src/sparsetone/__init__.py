@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from sparsetone.sparse.online import OnlineDictionary as OnlineDictionary
     from sparsetone.sparse.profiles import Profiles as Profiles
     from sparsetone.sparse.regression import RegressionDictionary as RegressionDictionary
+    from sparsetone.sparse.transformer import SparseCoder as SparseCoder
 
 __version__ = "0.2.0.dev0"
 
@@ -56,6 +57,7 @@ _HOMES = {
     "ScanReport": "library.records",
     "Score": "evaluation.records",
     "SimilarityModel": "estimators.similarity",
+    "SparseCoder": "sparse.transformer",
     "TrackEmbedder": "estimators.embedder",
     "TrackError": "errors",
     "encode": "sparse.encoding",

@@ -33,3 +33,8 @@ def smallest(values: Array, count: int) -> Array:
         return np.empty(0, np.intp)
     near = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
     return near[np.argsort(values[near], kind="stable")[:count]]
+
+
+def dense(rows: Any) -> Array:
+    """An array from itself, or from a SciPy sparse one."""
+    return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows)

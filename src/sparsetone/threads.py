@@ -80,8 +80,8 @@ class _SharedLimit:
         with self.lock:
             self.holders += 1
             for library in libraries:
-                if library.filepath not in self.before:
-                    self.before[library.filepath] = library, library.num_threads
+                if library.filepath not in self.before and (count := library.num_threads) != 1:
+                    self.before[library.filepath] = library, count
                     _set_limit(library, 1)
 
     def release(self) -> None:
@@ -151,5 +151,9 @@ def thread_map(
 ) -> list[Result]:
     """Return ``work(item)`` for each item, in order."""
     items = list(items)
-    with Threads(min(count_jobs(n_jobs), max(len(items), 1))) as threads:
+    count = min(count_jobs(n_jobs), len(items))
+    if count <= 1:
+        with single_blas_thread():
+            return list(map(work, items))
+    with Threads(count) as threads:
         return list(threads.stream(work, items))

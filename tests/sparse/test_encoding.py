@@ -9,33 +9,13 @@ import pytest
 from sklearn.decomposition import sparse_encode
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, orthogonal_mp
+from sparse.problems import AWKWARD, FLOATS, assert_optimal, problem
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sparsetone import encode
-from sparsetone.arrays import unit_rows
 from sparsetone.sparse.ordering import alike_together
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
-FLOATS = [np.float32, np.float64]
-
-
-def problem(n_rows=40, n_atoms=60, n_features=24, seed=0, dtype=np.float64):
-    rng = np.random.default_rng(seed)
-    atoms = unit_rows(rng.standard_normal((n_atoms, n_features)))
-    return rng.standard_normal((n_rows, n_features)).astype(dtype), atoms.astype(dtype)
-
-
-def assert_optimal(X, atoms, codes, alpha, l2=0.0, positive=False):
-    """Check the optimality conditions, allowing for the rounding of the codes themselves."""
-    eps = np.finfo(codes.dtype).eps
-    X, atoms, codes = (np.asarray(array, float) for array in (X, atoms, codes))
-    slopes = (X - codes @ atoms) @ atoms.T - l2 * codes
-    inactive = np.maximum((slopes if positive else np.abs(slopes)) - alpha, 0)
-    violations = np.where(codes != 0, np.abs(slopes - alpha * np.sign(codes)), inactive)
-    norms = np.linalg.norm(atoms, axis=1)
-    rounding = 64 * eps * np.outer(np.abs(codes) @ norms + np.linalg.norm(X, axis=1), norms)
-    assert (violations <= (1e-4 if eps > 1e-10 else 1e-8) * alpha + rounding).all()
-    assert not positive or (codes >= 0).all()
 
 
 def test_orthonormal_atoms_give_soft_thresholding():
@@ -69,20 +49,6 @@ def test_omp_agrees_with_scikit_learn_and_stops_when_exact():
     np.testing.assert_allclose(encode(X, atoms, solver="omp", n_nonzero=7), expected, atol=1e-9)
     codes = encode(3 * atoms[:5], np.vstack([2 * atoms, atoms]), solver="omp", n_nonzero=500)
     assert ((codes != 0).sum(axis=1) == 1).all()
-
-
-AWKWARD = {
-    "duplicate": lambda atoms, rng: np.vstack([atoms, atoms[:20], atoms[:5]]),
-    "negated": lambda atoms, rng: np.vstack([atoms, -atoms]),
-    "zero": lambda atoms, rng: np.vstack([0 * atoms[:3], atoms]),
-    "nearly parallel": lambda atoms, rng: np.vstack(
-        [atoms, atoms + 1e-4 * rng.normal(size=atoms.shape)]
-    ),
-    "all nearly parallel": lambda atoms, rng: atoms[0] + 0.01 * atoms,
-    "tied": lambda atoms, rng: np.sign(atoms).round(),
-    "any length": lambda atoms, rng: atoms * 10 ** rng.uniform(-2, 2, (len(atoms), 1)),
-    "low rank": lambda atoms, rng: atoms[:, :3] @ rng.normal(size=(3, atoms.shape[1])),
-}
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

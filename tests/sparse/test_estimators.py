@@ -2,6 +2,8 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse
+from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -9,7 +11,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sparsetone as st
 from sparsetone.arrays import row_norms, unit_rows
-from sparsetone.sparse.kernels.update import Statistics, widened
+from sparsetone.sparse.kernels.padding import widened
+from sparsetone.sparse.kernels.update import Statistics
 
 
 def planted(n_rows=3000, n_atoms=24, n_features=20, seed=0):
@@ -30,6 +33,7 @@ def subspace_classes(n_rows=900):
 @parametrize_with_checks(
     [
         st.OnlineDictionary(max_iter=5),
+        st.OnlineDictionary(max_iter=5, n_nonzero=2),
         st.LabelConsistentDictionary(max_iter=8),
         st.RegressionDictionary(max_iter=8),
         st.CoupledDictionary(max_iter=3),
@@ -191,3 +195,58 @@ def test_parameters_set_between_partial_fits_take_effect():
 def test_masked_rows_are_refused():
     with pytest.raises(ValueError, match="X has masked"):
         st.OnlineDictionary(4).fit(np.ma.masked_greater(planted()[0], 1))
+
+
+def recovered(model, atoms):
+    return np.mean(np.abs(atoms @ unit_rows(model.components_).T).max(axis=1) > 0.97)
+
+
+def test_learning_with_omp_recovers_planted_atoms_and_codes_with_omp():
+    X, _, atoms = planted()
+    model = st.OnlineDictionary(32, n_nonzero=3, max_iter=150, random_state=0).fit(X)
+    assert recovered(model, atoms) > 0.9
+    np.testing.assert_allclose(row_norms(model.components_), 1)
+    codes = model.transform(X)
+    assert (codes != 0).sum(axis=1).max() == 3
+    errors = np.square(X - model.inverse_transform(codes)).sum(axis=1)
+    assert model.score(X) == pytest.approx(-0.5 * errors.mean())
+    with pytest.raises(ValueError, match="alpha does not apply"):
+        model.set_params(alpha=0.1).fit(X)
+
+
+@pytest.mark.parametrize("options", [{"alpha": 0.1}, {"n_nonzero": 3}])
+def test_learning_with_a_mask_recovers_planted_atoms_and_fills_the_gaps(options):
+    X, _, atoms = planted()
+    mask = np.random.default_rng(1).random(X.shape) < 0.7
+    gappy, model = np.where(mask, X, np.nan), st.OnlineDictionary(32, max_iter=200, **options)
+    filled = model.inverse_transform(
+        model.set_params(random_state=0).fit_transform(gappy, mask=mask)
+    )
+    assert recovered(model, atoms) > 0.7
+    assert np.square(filled - X)[~mask].mean() < 0.4 * np.square(X).mean()
+    assert model.score(gappy, mask=mask) > model.score(X)
+    with pytest.raises(ValueError, match="NaN"):
+        model.partial_fit(gappy, mask=~mask)
+
+
+def test_sparse_rows_teach_the_same_dictionary():
+    X = planted(600)[0].clip(0)
+    model = st.OnlineDictionary(16, 0.1, max_iter=5, random_state=0)
+    expected = clone(model).fit(X)
+    np.testing.assert_array_equal(
+        model.fit(scipy.sparse.csc_matrix(X)).components_, expected.components_
+    )
+    assert model.score(scipy.sparse.csr_array(X)) == pytest.approx(expected.score(X))
+
+
+def test_sparse_coder_is_encode_in_a_pipeline():
+    X, codes, atoms = planted(300)
+    coder, mask = st.SparseCoder(atoms, alpha=0.1), X > -0.5
+    np.testing.assert_array_equal(coder.transform(X), st.encode(X, atoms, 0.1))
+    found = clone(coder).fit_transform(np.where(mask, X, np.nan), mask=mask)
+    np.testing.assert_array_equal(found, st.encode(X, atoms, 0.1, mask=mask))
+    search = GridSearchCV(make_pipeline(coder, Ridge()), {"sparsecoder__alpha": [0.01, 9]})
+    assert search.fit(X, codes[:, 0]).best_params_ == {"sparsecoder__alpha": 0.01}
+    assert list(coder.set_output(transform="pandas").transform(X))[-1] == "sparsecoder23"
+    with pytest.raises(ValueError, match="alpha does not apply"):
+        coder.set_params(max_l1=1).fit(X)

@@ -54,8 +54,8 @@ def learn_embedder(
     rng: np.random.Generator,
 ) -> Embedder:
     """Learn a whitener and a dictionary for each view. Both are stored in half precision."""
-    from sparsetone.sparse.coder import Lasso
     from sparsetone.sparse.learner import Schedule, learn_dictionary
+    from sparsetone.sparse.problems import Lasso
 
     samples, generators = sample_patches(train_set, front_end, rng)[0], rng.spawn(len(VIEWS))
 

@@ -10,16 +10,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sparsetone.arrays import Array, spans
 from sparsetone.errors import check_count, check_number
 from sparsetone.learn.seeds import Seed
-from sparsetone.sparse.coder import MAX_ATOMS, Lasso
-from sparsetone.sparse.encoding import encode, float_type, refuse_masked
+from sparsetone.sparse.coder import MAX_ATOMS
+from sparsetone.sparse.encoding import encode_checked
+from sparsetone.sparse.inputs import float_type, refuse_masked
 from sparsetone.sparse.learner import Schedule
+from sparsetone.sparse.problems import Lasso, Problem
 
 
 class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Subclasses set the parameters named here in their constructors, and learn ``components_``."""
 
     n_components: int | None
-    alpha: float
+    alpha: float | None
     max_iter: int
     batch_size: int
     random_state: Seed
@@ -46,26 +48,24 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def _validate(self, X: ArrayLike, *y: ArrayLike, **options: bool) -> Any:
+    def _validate(self, X: ArrayLike, *y: ArrayLike, **options: Any) -> Any:
         for name, values in zip("Xy", (X, *y), strict=False):
             refuse_masked(name, values)
         return validate_data(self, X, *y, **options)
 
-    def _encode(self, rows: Array) -> Array:
-        lasso = self._lasso()
-        return encode(
-            rows,
-            self.components_,
-            lasso.alpha,
-            l2=lasso.l2,
-            positive=lasso.positive,
-            n_jobs=self.n_jobs,
+    def _encode(self, rows: Any, observed: Array | None = None) -> Array:
+        codes: Array = encode_checked(
+            rows, self.components_, self._problem(), self.n_jobs, observed
         )
+        return codes
 
     def _read_out(self, X: ArrayLike, weights: Array) -> Array:
         """``transform(X) @ weights``, without ever holding all the codes."""
         rows = self._validate(X, reset=False)
         return np.vstack([self._encode(rows[span]) @ weights for span in spans(len(rows), 1 << 14)])
+
+    def _problem(self) -> Problem:
+        return self._lasso()
 
     def _lasso(self) -> Lasso:
         return Lasso(check_number("alpha", self.alpha))

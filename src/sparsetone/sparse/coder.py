@@ -1,45 +1,30 @@
 """A dictionary made ready for the kernels: unchecked, single-threaded and reusable."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sparsetone.arrays import Array
-from sparsetone.sparse.kernels.factor import Factor, make_factor
-from sparsetone.sparse.kernels.lasso import Effort, Workspace, make_workspace, solve_rows
+from sparsetone.arrays import Array, dense
+from sparsetone.sparse.effort import choose_effort, choose_limits
+from sparsetone.sparse.kernels import tiny
+from sparsetone.sparse.kernels.bounds import Bound
+from sparsetone.sparse.kernels.gram import gram_of
+from sparsetone.sparse.kernels.lasso import Effort, solve_rows
+from sparsetone.sparse.kernels.masking import make_mask
 from sparsetone.sparse.kernels.omp import pursue_rows
-from sparsetone.sparse.kernels.simd import INDEX_BITS, aligned, padded
-from sparsetone.sparse.least_distance import solve_least_distance
+from sparsetone.sparse.kernels.padding import aligned, padded, widened
+from sparsetone.sparse.kernels.reductions import INDEX_BITS
+from sparsetone.sparse.kernels.workspace import Workspace, make_workspace
+from sparsetone.sparse.least_distance import rescue
 from sparsetone.sparse.ordering import alike_together
+from sparsetone.sparse.problems import Lasso, Problem, Pursuit
 
 MAX_ATOMS = 2**INDEX_BITS
-_HANDOVER = 0.1
-
-
-@dataclass(frozen=True)
-class Lasso:
-    """``0.5 * |x - z @ atoms|^2 + alpha * |z|_1 + 0.5 * l2 * |z|^2``, and when to stop.
-
-    A row is solved when no optimality condition is off by more than ``tol * alpha``. From a
-    ``tol`` of 0.1 up, descent alone gets there, which is several times faster.
-    """
-
-    alpha: float
-    l2: float = 0.0
-    positive: bool = False
-    tol: float | None = None
-    max_iter: int | None = None
-    one_at_a_time: bool = False
-
-    def tolerance(self, dtype: DTypeLike) -> float:
-        """``tol``, or the default for a float type."""
-        if self.tol is not None:
-            return self.tol
-        return 5e-5 if np.dtype(dtype) == np.float32 else 1e-9
+_RESOLVED_ERROR = 1e-3  # Of a row's energy: the least error that float32 measures well
 
 
 class Solution(NamedTuple):
@@ -51,102 +36,165 @@ class Solution(NamedTuple):
 
 
 class Coder:
-    """Solves one lasso for any number of rows. Threads may share it."""
+    """Solves one problem for any number of rows. Threads may share it.
 
-    def __init__(self, atoms: Array, lasso: Lasso, dtype: DTypeLike = np.float32) -> None:
+    One that is ``masked`` takes rows with missing values, and has no Gram matrix for all of them.
+    """
+
+    def __init__(
+        self, atoms: Array, problem: Problem, dtype: DTypeLike = np.float32, masked: bool = False
+    ) -> None:
         atoms = np.ascontiguousarray(atoms)
-        self.atoms, self.lasso, self.dtype = atoms, lasso, np.dtype(dtype)
-        self.scales = inverse_lengths(atoms, lasso.l2)
+        self.atoms, self.problem, self.dtype = atoms, problem, np.dtype(dtype)
+        self.scales = inverse_lengths(atoms, problem.l2)
         # The kernels see unit atoms, each with its own penalty, whatever the data's scale.
-        self.unit = np.zeros((padded(len(atoms), dtype), atoms.shape[1]), dtype)
+        self.unit = np.empty((padded(len(atoms), dtype), atoms.shape[1]), dtype)
         np.multiply(atoms, self.scales[:, None].astype(dtype), out=self.unit[: len(atoms)])
-        self.gram = aligned((len(self.unit), len(self.unit)), dtype)
-        np.matmul(self.unit, self.unit.T, out=self.gram)
-        np.fill_diagonal(self.gram, 1)
-        self._effort = self._choose_effort()
+        self.unit[len(atoms) :] = 0
+        self.penalties = problem.alpha * self.scales
+        self.gram = None if masked else gram_of(self.unit)
         self._local = threading.local()
 
-    def __reduce__(self) -> tuple[type, tuple[Array, Lasso, DTypeLike]]:
-        return Coder, (self.atoms, self.lasso, self.dtype)
+    def __reduce__(self) -> tuple[type, tuple[Array, Problem, DTypeLike, bool]]:
+        return Coder, (self.atoms, self.problem, self.dtype, self.gram is None)
 
     def __call__(self, rows: Array) -> Array:
         """The codes of some rows."""
         return self.solve(rows).codes
 
-    def solve(self, rows: Array, codes: Array | None = None, *, warm: bool = False) -> Solution:
-        """Fill ``codes``, which hold zeros or, if ``warm``, where to start."""
+    def solve(
+        self,
+        rows: Any,
+        codes: Array | None = None,
+        *,
+        warm: bool = False,
+        observed: Array | None = None,
+    ) -> Solution:
+        """Fill ``codes``, which hold zeros or, if ``warm``, where to start.
+
+        ``rows`` may be a SciPy sparse array. If ``observed`` is given, they are zero outside it.
+        """
+        count = rows.shape[0]
         if codes is None:
-            codes = np.zeros((len(rows), len(self.atoms)), self.dtype)
-        found = Solution(codes, np.empty(len(rows)), np.empty(len(rows), np.bool_))
-        order = None if warm else alike_together(rows)
-        correlations = self._correlate(rows if order is None else rows.take(order, axis=0))
-        order = np.empty(0, np.intp) if order is None else order
-        solve_rows(*self._scratch(), self._effort, correlations, self.scales, warm, order, *found)
-        if not found.solved.all():
-            (self._go_on_in_float64 if self.dtype == np.float32 else self._rescue)(rows, found)
+            codes = np.zeros((count, len(self.atoms)), self.dtype)
+        found = Solution(codes, np.empty(count), np.zeros(count, np.bool_))
+        if observed is None and not warm and self._solve_in_lanes(rows, found):
+            self._try_again(self, rows, None, found, warm=False)
+            return found
+        self._solve_in_turn(rows, observed, found, warm)
+        if self.dtype == np.float32:
+            if not found.solved.all():
+                warm = isinstance(self.problem, Lasso) and self.problem.bound is None
+                self._try_again(self._precise, rows, observed, found, warm=warm)
+        elif isinstance(self.problem, Lasso):
+            self._rescue(self.problem, rows, observed, found)
+        else:
+            found.solved[:] = True  # Nothing is left that an atom could explain.
         return found
 
-    def pursue(self, rows: Array, n_nonzero: int) -> Array:
-        """The codes of some rows by orthogonal matching pursuit."""
-        codes = np.zeros((len(rows), len(self.atoms)), self.dtype)
-        limit = min(n_nonzero, *self.atoms.shape)
-        pursue_rows(*self._scratch(), limit, self._correlate(rows), self.scales, codes)
-        return codes
+    def _solve_in_turn(
+        self, rows: Any, observed: Array | None, found: Solution, warm: bool
+    ) -> None:
+        problem, work, correlations = self.problem, self._workspace(observed), self._correlate(rows)
+        if work.mask is not None:
+            correlations *= work.mask.rescales
+        energies = np.empty(0) if problem.max_error is None else _energies(rows)
+        if isinstance(problem, Pursuit):
+            limits = choose_limits(problem, self.atoms.shape, self.dtype)
+            pursue_rows(work, limits, correlations, energies, *found)
+        else:
+            bound, tol = None, max(problem.tolerance(self.dtype), 1e-13)
+            if problem.bound is not None:
+                bound = Bound(problem.max_error is not None, problem.bound, energies, tol)
+            solve_rows(work, self._effort, bound, correlations, warm, *found)
+        if problem.max_error is not None and self.dtype == np.float32:
+            found.solved[problem.max_error < _RESOLVED_ERROR * energies] = False
 
-    def _go_on_in_float64(self, rows: Array, found: Solution) -> None:
+    def _solve_in_lanes(self, rows: Any, found: Solution) -> bool:
+        """Give each row a vector lane, if that pays for so small a problem. Return whether."""
+        problem, (n_atoms, n_features) = self.problem, self.atoms.shape
+        if n_features > 12 or n_atoms > 128 or rows.shape[0] < 256 or isinstance(problem, Pursuit):
+            return False
+        if problem.bound is not None or problem.l2 or problem.max_iter or problem.one_at_a_time:
+            return False
+        rows = np.require(dense(rows), self.dtype, ["C", "W"])
+        order = alike_together(rows)
+        if order is None and min(n_atoms, n_features) > 4:
+            return False
+        wide = self if self.dtype == np.float64 else self._precise
+        work, even = wide._workspace(None), wide.unit[: n_atoms + n_atoms % 2]
+        atoms = tiny.Atoms(even, work.gram, work.scales, work.penalties, work.barrier)
+        order = np.arange(len(rows)) if order is None else order
+        lanes = tiny.make_lanes(n_atoms, n_features)
+        tiny.solve_in_lanes(lanes, atoms, wide._effort, rows, order, *found)
+        return True
+
+    def _try_again(
+        self, coder: "Coder", rows: Any, observed: Array | None, found: Solution, *, warm: bool
+    ) -> None:
+        """Give the unsolved rows to a coder, which starts from their codes if ``warm``."""
         hard = np.flatnonzero(~found.solved)
-        start = np.where(np.isnan(found.gains[hard, None]), 0, found.codes[hard])
-        precise = self._precise.solve(rows[hard], start.astype(np.float64), warm=True)
-        for whole, part in zip(found, precise, strict=True):
+        if not len(hard):
+            return
+        start = np.where(warm & ~np.isnan(found.gains[hard, None]), found.codes[hard], 0)
+        seen = None if observed is None else observed[hard]
+        again = coder.solve(rows[hard], start.astype(coder.dtype), warm=True, observed=seen)
+        for whole, part in zip(found, again, strict=True):
             whole[hard] = part
 
-    def _rescue(self, rows: Array, found: Solution) -> None:
+    def _rescue(self, lasso: Lasso, rows: Any, observed: Array | None, found: Solution) -> None:
         """Solve without the Gram matrix, unless a row merely ran into the caller's ``max_iter``."""
-        lasso, codes = self.lasso, found.codes[:, : len(self.atoms)]
+        codes = found.codes[:, : len(self.atoms)]
         for row in np.flatnonzero(np.isnan(found.gains) if lasso.max_iter else ~found.solved):
-            codes[row], found.gains[row] = solve_least_distance(
-                rows[row], self.atoms, codes[row], lasso.alpha, lasso.l2, lasso.positive
-            )
+            atoms = self.atoms if observed is None else self.atoms * observed[row]
+            codes[row], found.gains[row] = rescue(dense(rows[[row]])[0], atoms, codes[row], lasso)
             found.solved[row] = True
 
     @cached_property
     def _precise(self) -> "Coder":
         """The same problem in float64, for rows that float32 cannot resolve."""
-        lasso = replace(self.lasso, tol=self.lasso.tolerance(self.dtype))
-        return Coder(self.atoms, lasso, np.float64)
+        problem = self.problem
+        if isinstance(problem, Lasso):
+            problem = replace(problem, tol=problem.tolerance(self.dtype))
+        return Coder(self.atoms, problem, np.float64, self.gram is None)
 
-    def _correlate(self, rows: Array) -> Array:
-        correlations = aligned((len(rows), len(self.unit)), self.dtype)
-        np.matmul(rows.astype(self.dtype, copy=False), self.unit.T, out=correlations)
+    @cached_property
+    def _effort(self) -> Effort:
+        assert isinstance(self.problem, Lasso)
+        return choose_effort(self.problem, self.penalties, self.atoms.shape[1], self.dtype)
+
+    @cached_property
+    def _columns(self) -> Array:
+        return widened(self.unit.T)
+
+    def _correlate(self, rows: Any) -> Array:
+        correlations = aligned((rows.shape[0], len(self.unit)), self.dtype)
+        if isinstance(rows, np.ndarray):
+            np.matmul(rows.astype(self.dtype, copy=False), self.unit.T, out=correlations)
+        else:
+            correlations[:] = rows @ self._columns
         return correlations
 
-    def _scratch(self) -> tuple[Workspace, Factor]:
-        if not hasattr(self._local, "scratch"):
-            work = make_workspace(self.gram, self.lasso.alpha * self.scales, self.lasso.positive)
-            self._local.scratch = work, make_factor(len(self.atoms), self.dtype)
-        scratch: tuple[Workspace, Factor] = self._local.scratch
-        return scratch
+    def _workspace(self, observed: Array | None) -> Workspace:
+        """This thread's own. With a mask, so is the Gram matrix, whose rows are made as needed."""
+        if not hasattr(self._local, "work"):
+            gram = aligned((len(self.unit),) * 2, self.dtype) if self.gram is None else self.gram
+            given = self.scales, self.penalties, self.problem.positive
+            self._local.work = make_workspace(gram, *given)
+        work: Workspace = self._local.work
+        if observed is None:
+            return work
+        squares = observed.astype(self.dtype) @ np.square(self._columns)
+        squares[:, : len(self.atoms)] += (self.problem.l2 * self.scales**2).astype(self.dtype)
+        squares[squares < np.finfo(squares.dtype).eps ** 2] = np.inf
+        rescales = np.reciprocal(np.sqrt(squares, out=squares), out=squares)
+        return work._replace(mask=make_mask(observed, rescales, self.unit, self._columns))
 
-    def _choose_effort(self) -> Effort:
-        lasso, (n_atoms, n_features) = self.lasso, self.atoms.shape
-        tol, single = lasso.tolerance(self.dtype), self.dtype == np.float32
-        penalty = lasso.alpha * float(self.scales[self.scales > 0].min(initial=np.inf))
-        rank = n_atoms if lasso.l2 else min(n_atoms, n_features)
-        if tol >= _HANDOVER:
-            steps = 4 * rank
-        else:
-            steps = 1 if lasso.one_at_a_time else min(max(rank // 8, 1), 20)
-        # Float32 gives up early, since what it cannot do goes on in float64.
-        rounds = 40 + 4 * rank // steps if single else 5000 + 50 * rank // steps
-        return Effort(
-            tolerance=float(np.nan_to_num(tol * penalty)),
-            handover=_HANDOVER * penalty,
-            rounding=2.0**-23 if single else 2.0**-48,
-            max_noise=4 * tol * penalty if single else float(np.finfo(np.float64).max),
-            max_growth=300.0 if single else 3000.0,
-            max_steps=steps,
-            max_rounds=lasso.max_iter or rounds,
-        )
+
+def _energies(rows: Any) -> Array:
+    if isinstance(rows, np.ndarray):
+        return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)  # type: ignore[no-any-return]
+    return rows.astype(np.float64).power(2).sum(axis=1)  # type: ignore[no-any-return]
 
 
 def inverse_lengths(atoms: Array, l2: float = 0.0) -> Array:

@@ -13,7 +13,8 @@ from sparsetone.learn.ridge import solve_ridge
 from sparsetone.learn.seeds import Seed, make_rng
 from sparsetone.sparse.base import DictionaryEstimator
 from sparsetone.sparse.encoding import encode
-from sparsetone.sparse.kernels.update import Statistics, widened
+from sparsetone.sparse.kernels.padding import widened
+from sparsetone.sparse.kernels.update import Statistics
 from sparsetone.sparse.learner import draw_atoms
 from sparsetone.threads import single_blas_thread
 
@@ -94,9 +95,7 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
         # The atoms are often nearly parallel, which float32 would not resolve.
         inputs = np.asarray(given_x, np.float64)
         targets = np.asarray(given_y, np.float64).reshape(len(inputs), -1)
-        atoms_x = draw_atoms(
-            inputs, self._atom_count(64), inputs.dtype, make_rng(self.random_state)
-        )  # (i)
+        atoms_x = draw_atoms(inputs, self._atom_count(64), make_rng(self.random_state))  # (i)
         atoms_y = np.zeros((len(atoms_x), targets.shape[1]))
         errors: list[float] = []
         with single_blas_thread():

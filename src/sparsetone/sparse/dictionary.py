@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from sparsetone.arrays import Array
+from sparsetone.sparse.problems import Lasso
 
 if TYPE_CHECKING:
     from sparsetone.sparse.coder import Coder
@@ -34,7 +35,7 @@ class Dictionary:
 
     @cached_property
     def _coder(self) -> "Coder":
-        from sparsetone.sparse.coder import Coder, Lasso
+        from sparsetone.sparse.coder import Coder
 
         dtype = np.promote_types(self.atoms.dtype, np.float32)
         return Coder(self.atoms.astype(dtype), Lasso(self.alpha, tol=self.tol), dtype)

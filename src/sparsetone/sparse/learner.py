@@ -12,10 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsetone.arrays import Array, row_norms, spans, unit_rows
-from sparsetone.sparse.coder import Coder, Lasso
-from sparsetone.sparse.kernels.simd import aligned
-from sparsetone.sparse.kernels.update import Statistics, widened
+from sparsetone.arrays import Array, dense, row_norms, spans, unit_rows
+from sparsetone.sparse.coder import Coder
+from sparsetone.sparse.inputs import float_type, read_rows
+from sparsetone.sparse.kernels.gram import gram_of
+from sparsetone.sparse.kernels.padding import aligned, widened
+from sparsetone.sparse.kernels.update import Statistics
+from sparsetone.sparse.problems import Lasso, Problem
 from sparsetone.threads import Threads
 
 _LOOSE_TOL = 0.2  # Exact codes cost four times as much, and teach little more.
@@ -59,13 +62,13 @@ class Learner:
     def __init__(
         self,
         atoms: Array,
-        lasso: Lasso,
+        problem: Problem,
         forgetting: float,
         *,
         positive_atoms: bool = False,
         atom_groups: Array | None = None,
     ) -> None:
-        self.configure(lasso, forgetting, positive_atoms)
+        self.configure(problem, forgetting, positive_atoms)
         self.atom_groups = atom_groups
         self.history: list[float] = []
         self._n_features = atoms.shape[1]
@@ -75,9 +78,9 @@ class Learner:
         self._idle_rows = np.zeros(len(atoms), np.int64)
         self._fresh = np.empty(0, np.intp)
 
-    def configure(self, lasso: Lasso, forgetting: float, positive_atoms: bool) -> None:
+    def configure(self, problem: Problem, forgetting: float, positive_atoms: bool) -> None:
         """Set what later batches are learned with."""
-        self.lasso = replace(lasso, tol=_LOOSE_TOL)
+        self.problem = replace(problem, tol=_LOOSE_TOL) if isinstance(problem, Lasso) else problem
         self.forgetting = forgetting
         self.positive_atoms = positive_atoms
 
@@ -97,14 +100,19 @@ class Learner:
         batches: Iterable[Array],
         n_jobs: int | None,
         row_groups: Array | None = None,
+        observed: Array | None = None,
     ) -> None:
-        """Learn from batches of row numbers, which ``read`` turns into rows."""
+        """Learn from batches of row numbers, which ``read`` turns into rows.
+
+        Entries that are not ``observed`` must be read as zeros. Each batch has them filled in from
+        its own codes, as in expectation-maximisation.
+        """
         with Threads(n_jobs) as threads:
-            coder, waiting = self._coder(), None
+            coder, waiting = self._coder(observed is not None), None
             for indices in batches:
                 batch = self._empty_batch(indices, coder)
                 jobs: list[Callable[[], Any]] = [
-                    partial(self._code, coder, read, batch, span)
+                    partial(self._code, coder, read, observed, batch, span)
                     for span in spans(len(indices), _CHUNK_ROWS)
                 ]
                 if waiting is None:
@@ -117,26 +125,36 @@ class Learner:
                 self._update(waiting, coder, row_groups)
         self._fresh = self._fresh[:0]
 
-    def _coder(self) -> Coder:
-        return Coder(self._atoms.copy(), self.lasso, self._atoms.dtype)
+    def _coder(self, masked: bool) -> Coder:
+        return Coder(self._atoms.copy(), self.problem, self._atoms.dtype, masked)
 
     def _empty_batch(self, indices: Array, coder: Coder) -> _Coded:
         rows = aligned((len(indices), self._atoms.shape[1]), coder.dtype)
-        codes = aligned((len(indices), len(coder.gram)), coder.dtype)
+        codes = aligned((len(indices), len(coder.unit)), coder.dtype)
         return _Coded(indices, rows, codes, np.empty(len(indices)))
 
     def _code(
-        self, coder: Coder, read: Callable[[Array], Array], batch: _Coded, span: slice
+        self,
+        coder: Coder,
+        read: Callable[[Array], Array],
+        observed: Array | None,
+        batch: _Coded,
+        span: slice,
     ) -> None:
-        rows, codes = batch.rows[span], batch.codes[span]
-        rows[:, : self._n_features], rows[:, self._n_features :] = read(batch.indices[span]), 0
-        codes[:] = 0
-        gains = coder.solve(rows, codes).gains
+        rows, codes, indices = batch.rows[span], batch.codes[span], batch.indices[span]
+        rows[:, : self._n_features], rows[:, self._n_features :] = read(indices), 0
+        codes[:], seen = 0, None
+        if observed is not None:
+            seen = np.zeros(rows.shape, np.bool_)
+            seen[:, : self._n_features] = observed[indices]
+        gains = coder.solve(rows, codes, observed=seen).gains
         batch.objectives[span] = 0.5 * row_norms(rows) ** 2 - gains
+        if seen is not None:
+            rows += ~seen * (codes[:, : len(coder.atoms)] @ coder.atoms)
 
     def _update_and_prepare(self, batch: _Coded, coder: Coder, row_groups: Array | None) -> Coder:
         self._update(batch, coder, row_groups)
-        return self._coder()
+        return self._coder(coder.gram is None)
 
     def _update(self, batch: _Coded, coder: Coder, row_groups: Array | None) -> None:
         self._steps += 1
@@ -152,10 +170,9 @@ class Learner:
         count = len(self._atoms)
         useless = self._idle_rows >= _PATIENCE * count
         if self._steps % 8 == 0:
-            gram = coder.gram[:count, :count]
-            later, earlier = np.nonzero(
-                (gram if self.lasso.positive else abs(gram)) > _TWIN_CORRELATION
-            )
+            gram = (gram_of(coder.unit) if coder.gram is None else coder.gram)[:count, :count]
+            alike = (gram if self.problem.positive else abs(gram)) > _TWIN_CORRELATION
+            later, earlier = np.divmod(np.flatnonzero(alike), count)
             useless[later[later > earlier]] = True
         return np.flatnonzero(useless)
 
@@ -180,11 +197,13 @@ class Learner:
         return unit_rows(np.maximum(rows, 0) if self.positive_atoms else rows)
 
 
-def draw_atoms(X: Array, count: int, dtype: np.dtype[Any], rng: np.random.Generator) -> Array:
+def draw_atoms(
+    X: Any, count: int, rng: np.random.Generator, observed: Array | None = None
+) -> Array:
     """Random rows as starting atoms. Noise stands in for zero rows and for those that X lacks."""
-    chosen = np.sort(rng.choice(len(X), min(count, len(X)), replace=False))
-    atoms = np.zeros((count, X.shape[1]), dtype)
-    atoms[: len(chosen)] = X[chosen]
+    chosen = np.sort(rng.choice(X.shape[0], min(count, X.shape[0]), replace=False))
+    atoms = np.zeros((count, X.shape[1]), float_type(X))
+    atoms[: len(chosen)] = dense(read_rows(X, chosen, observed)[0])
     empty = ~atoms.any(axis=1)
     atoms[empty] = rng.standard_normal((int(empty.sum()), X.shape[1]))
     return unit_rows(atoms)
@@ -199,6 +218,6 @@ def learn_dictionary(
     n_jobs: int | None,
 ) -> Learner:
     """Learn ``count`` atoms for the float rows of ``X``, starting from random ones."""
-    learner = Learner(draw_atoms(X, count, X.dtype, rng), lasso, schedule.forgetting)
+    learner = Learner(draw_atoms(X, count, rng), lasso, schedule.forgetting)
     learner.learn(X.__getitem__, schedule.batches(len(X), rng), n_jobs)
     return learner

@@ -5,15 +5,41 @@ which non-negative least squares solves with no such product (Lawson and Hanson 
 It is a hundred times slower, and needed only for nearly dependent atoms with a tiny ``alpha``.
 """
 
+from functools import cache
+
 import numpy as np
 
 from sparsetone.arrays import Array, row_norms
+from sparsetone.sparse.kernels.bounds import LEAST_LEVEL
+from sparsetone.sparse.problems import Lasso
 
 _FLOORS = (0, 1, 30)  # Under alpha, in roundings of the row
 
 
-def solve_least_distance(
-    row: Array, atoms: Array, start: Array, alpha: float, l2: float, positive: bool
+def rescue(row: Array, atoms: Array, start: Array, lasso: Lasso) -> tuple[Array, float]:
+    """A row's codes, and their gain. Under a bound, Brent's method finds the penalty."""
+    from scipy.optimize import brentq
+
+    if (bound := lasso.bound) is None:
+        return _solve(row, atoms, start, lasso.alpha, lasso.l2, lasso.positive)
+
+    @cache
+    def at(level: float) -> tuple[Array, float]:
+        return _solve(row, atoms, np.zeros(len(atoms)), top * np.exp(level), 0.0, lasso.positive)
+
+    def surplus(level: float) -> float:
+        """Positive where the penalty is too high."""
+        codes = at(level)[0].astype(np.float64)
+        if lasso.max_error is None:
+            return bound - float(np.abs(codes).sum())
+        return float(np.square(row - codes @ atoms).sum()) - bound
+
+    top, least = float(np.abs(atoms @ row.astype(np.float64)).max()), np.log(LEAST_LEVEL)
+    return at(least if surplus(least) >= 0 else brentq(surplus, least, 1.0, xtol=1e-8))
+
+
+def _solve(
+    row: Array, atoms: Array, start: Array, alpha: float | Array, l2: float, positive: bool
 ) -> tuple[Array, float]:
     """The best codes that the row's float type can hold, and their gain over zero codes.
 
@@ -28,7 +54,7 @@ def solve_least_distance(
     def gain(codes: Array) -> float:
         z = codes.astype(np.float64)
         error = x - z @ atoms
-        return float(0.5 * (x @ x - error @ error - l2 * z @ z) - alpha * np.abs(z).sum())
+        return float(0.5 * (x @ x - error @ error - l2 * z @ z) - np.sum(alpha * np.abs(z)))
 
     wide = np.hstack([atoms, np.sqrt(l2) * np.eye(len(atoms))]) if l2 else atoms
     signs = np.array([1] if positive else [1, -1])

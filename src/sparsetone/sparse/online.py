@@ -1,19 +1,20 @@
 """Unsupervised dictionary learning as a scikit-learn estimator."""
 
-from dataclasses import replace
-from typing import Self
+from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
 
-from sparsetone.arrays import Array, spans
+from sparsetone.arrays import Array, dense, spans, unit_rows
 from sparsetone.errors import InputError, check_number
 from sparsetone.learn.seeds import Seed, make_rng
 from sparsetone.sparse.base import DictionaryEstimator
-from sparsetone.sparse.coder import Lasso
-from sparsetone.sparse.encoding import float_type
+from sparsetone.sparse.inputs import as_mask, as_matrix, float_type, read_rows
 from sparsetone.sparse.learner import Learner, Schedule, draw_atoms
+from sparsetone.sparse.problems import Problem, check_problem
 
 
 class OnlineDictionary(DictionaryEstimator):
@@ -21,12 +22,18 @@ class OnlineDictionary(DictionaryEstimator):
 
         0.5 * ||x - codes @ atoms||^2 + alpha * ||codes||_1 + 0.5 * l2 * ||codes||^2
 
+    ``X`` may be memory-mapped, or a SciPy sparse array. The methods also take a ``mask`` of the
+    entries that are observed, as :func:`encode` does.
+
     Parameters
     ----------
     n_components : int, default=None
         The number of atoms; None means one for each feature.
     alpha, l2 : float, default=1 and 0
         The weights of the lasso and elastic-net terms.
+    n_nonzero : int, default=None
+        In place of those terms, give each row at most this many atoms, by orthogonal matching
+        pursuit. This is the problem that K-SVD solves, and the atoms then have unit length.
     positive_codes, positive_atoms : bool, default=False
         Allow no negative values in the one or the other.
     max_iter, batch_size : int, default=80 and 512
@@ -64,8 +71,9 @@ class OnlineDictionary(DictionaryEstimator):
     def __init__(
         self,
         n_components: int | None = None,
-        alpha: float = 1.0,
+        alpha: float | None = None,
         *,
+        n_nonzero: int | None = None,
         l2: float = 0.0,
         positive_codes: bool = False,
         positive_atoms: bool = False,
@@ -78,6 +86,7 @@ class OnlineDictionary(DictionaryEstimator):
     ) -> None:
         self.n_components = n_components
         self.alpha = alpha
+        self.n_nonzero = n_nonzero
         self.l2 = l2
         self.positive_codes = positive_codes
         self.positive_atoms = positive_atoms
@@ -88,60 +97,92 @@ class OnlineDictionary(DictionaryEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn from random batches of ``X``, which may be memory-mapped."""
-        rows, rng = self._validate(X), make_rng(self.random_state)
-        batches = self._schedule().batches(len(rows), rng)
-        self._learner = self._start(rows, rng)
-        self._learner.learn(rows.__getitem__, batches, self.n_jobs)
-        return self._publish()
+    def fit(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> Self:
+        """Learn from random batches of ``X``."""
+        (rows, observed), rng = self._read(X, mask, reset=True), make_rng(self.random_state)
+        batches = self._schedule().batches(rows.shape[0], rng)
+        self._learner = self._start(rows, observed, rng)
+        return self._learn(rows, observed, batches)
 
-    def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
+    def partial_fit(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> Self:
         """Learn from each row of ``X`` once, in order, going on from earlier calls.
 
         Parameters that were set in between take effect, but the number of atoms is fixed.
         """
         started = hasattr(self, "_learner")
-        rows = self._validate(X, reset=not started)
-        cuts = spans(len(rows), self._schedule().batch_size)
+        rows, observed = self._read(X, mask, reset=not started)
+        cuts = spans(rows.shape[0], self._schedule().batch_size)
         if not started:
-            self._learner = self._start(rows, make_rng(self.random_state))
+            self._learner = self._start(rows, observed, make_rng(self.random_state))
         elif self.n_components not in (None, len(self.components_)):
             raise InputError("n_components cannot change between calls of partial_fit")
-        self._learner.configure(self._lasso(), self._forgetting(), self.positive_atoms)
-        self._learner.learn(rows.__getitem__, (np.r_[cut] for cut in cuts), self.n_jobs)
-        return self._publish()
+        self._learner.configure(self._problem(), self._forgetting(), self.positive_atoms)
+        return self._learn(rows, observed, (np.r_[cut] for cut in cuts))
 
-    def score(self, X: ArrayLike, y: object = None) -> float:
+    def transform(self, X: ArrayLike, mask: ArrayLike | None = None) -> Array:
+        """Code ``X`` in the way that the dictionary was learned for."""
+        check_is_fitted(self)
+        return self._encode(*self._read(X, mask, reset=False))
+
+    def fit_transform(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> Array:
+        """Learn from ``X``, and code it."""
+        return self.fit(X, mask=mask).transform(X, mask)
+
+    def score(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> float:
         """The mean objective on ``X``, negated so that higher is better."""
-        rows, total = self._validate(X, reset=False), 0.0
-        for span in spans(len(rows), 1 << 14):
-            codes = self._encode(rows[span]).astype(np.float64)
-            total += 0.5 * np.square(rows[span] - codes @ self.components_).sum()
-            total += self.alpha * np.abs(codes).sum() + 0.5 * self.l2 * np.square(codes).sum()
-        return -float(total) / len(rows)
+        (rows, observed), problem, total = self._read(X, mask, reset=False), self._problem(), 0.0
+        for span in spans(rows.shape[0], 1 << 12):
+            some, seen = read_rows(rows, span, observed)
+            codes = self._encode(some, seen).astype(np.float64)
+            errors = np.square(dense(some) - codes @ self.components_)
+            total += 0.5 * (errors if seen is None else errors[seen]).sum()
+            total += problem.alpha * np.abs(codes).sum() + 0.5 * problem.l2 * np.square(codes).sum()
+        return -float(total / rows.shape[0])
 
-    def _lasso(self) -> Lasso:
-        return replace(
-            super()._lasso(), l2=check_number("l2", self.l2), positive=bool(self.positive_codes)
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _read(self, X: ArrayLike, mask: ArrayLike | None, reset: bool) -> tuple[Any, Array | None]:
+        rows = self._validate(X, reset=reset, accept_sparse="csr", ensure_all_finite=mask is None)
+        observed = as_mask(mask, rows.shape)
+        for span in spans(0 if mask is None else rows.shape[0], 1 << 12):
+            read_rows(rows, span, observed)  # Which checks them
+        return as_matrix("X", rows), observed
+
+    def _problem(self) -> Problem:
+        return check_problem(
+            1,
+            None if self.alpha is None else check_number("alpha", self.alpha),
+            l2=self.l2,
+            positive=self.positive_codes,
+            solver="auto" if self.n_nonzero is None else "omp",
+            n_nonzero=self.n_nonzero,
         )
 
-    def _start(self, rows: Array, rng: np.random.Generator) -> Learner:
-        dtype = float_type(rows)
+    def _start(self, rows: Any, observed: Array | None, rng: np.random.Generator) -> Learner:
         if self.init is None:
-            atoms = draw_atoms(rows, self._atom_count(rows.shape[1]), dtype, rng)
+            atoms = draw_atoms(rows, self._atom_count(rows.shape[1]), rng, observed)
         else:
-            atoms = check_array(self.init, dtype=dtype, input_name="init")
+            atoms = check_array(self.init, dtype=float_type(rows), input_name="init")
             shape = self._atom_count(len(atoms)), rows.shape[1]
             if atoms.shape != shape:
                 raise InputError(f"init must have shape {shape}, not {atoms.shape}")
-        return Learner(atoms, self._lasso(), self._forgetting(), positive_atoms=self.positive_atoms)
+        return Learner(
+            atoms, self._problem(), self._forgetting(), positive_atoms=self.positive_atoms
+        )
 
     def _forgetting(self) -> float:
         return check_number("forgetting", self.forgetting)
 
-    def _publish(self) -> Self:
-        self.components_ = self._learner.atoms
+    def _learn(self, rows: Any, observed: Array | None, batches: Iterable[Array]) -> Self:
+        def read(indices: Array) -> Array:
+            return dense(read_rows(rows, indices, observed)[0])
+
+        self._learner.learn(read, batches, self.n_jobs, observed=observed)
+        atoms = self._learner.atoms
+        self.components_ = atoms if self.n_nonzero is None else unit_rows(atoms)
         self.history_ = np.array(self._learner.history)
         self.n_iter_ = len(self.history_)
         return self

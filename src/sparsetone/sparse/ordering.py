@@ -4,14 +4,14 @@ import numpy as np
 
 from sparsetone.arrays import Array
 
-_MAX_FEATURES, _MIN_ROWS = 16, 1024
+_MIN_ROWS = 1024
 _AXES, _LEAST_SHARE = 4, 0.95
 _ROWS_PER_CELL = 4
 
 
 def alike_together(rows: Array) -> Array | None:
     """Sort many short rows by a grid over their main axes, if a few axes hold them."""
-    if not _AXES <= rows.shape[1] <= _MAX_FEATURES or len(rows) < _MIN_ROWS:
+    if rows.shape[1] < _AXES or len(rows) < _MIN_ROWS:
         return None
     sample = rows[:: len(rows) // 256].astype(np.float64)
     variances, axes = np.linalg.eigh(np.cov(sample.T))

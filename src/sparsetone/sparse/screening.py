@@ -1,11 +1,14 @@
 """The lasso for a single row, where a whole Gram matrix would cost more than the solving."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.sparse.coder import Coder, Lasso
+from sparsetone.sparse.coder import Coder
+from sparsetone.sparse.problems import Lasso
 
-_FIRST_ATOMS = 64
+_LEAST_NEW, _MOST_NEW = 16, 256
 _MAX_ROUNDS = 100
 
 
@@ -17,21 +20,23 @@ def worth_screening(n_rows: int, n_atoms: int) -> bool:
 def solve_screened(row: Array, atoms: Array, lasso: Lasso, codes: Array) -> bool:
     """Solve on the most violating atoms, until no other violates. Fill zeroed ``codes``."""
     chosen, residual = np.empty(0, np.intp), row
-    threshold = lasso.alpha * (1 + lasso.tolerance(codes.dtype))
+    threshold = np.asarray(lasso.alpha * (1 + lasso.tolerance(codes.dtype)), codes.dtype)
     solved = True
     for round_ in range(_MAX_ROUNDS):
         correlations = atoms @ residual
-        strengths = correlations if lasso.positive else np.abs(correlations)
-        strengths[chosen] = -np.inf
-        if strengths.max() <= threshold:
+        slack = threshold - (correlations if lasso.positive else np.abs(correlations))
+        slack[chosen] = np.inf
+        violating = int(np.count_nonzero(slack < 0))
+        if not violating:
             return solved
-        active = np.flatnonzero(codes)
         # After a few rounds the set only grows, so that it cannot cycle.
-        kept = active if round_ < 6 else chosen
-        count = min(_FIRST_ATOMS + len(active), len(atoms) - len(chosen))
-        chosen = np.concatenate([kept, np.argpartition(-strengths, count - 1)[:count]])
+        kept = chosen[codes[chosen] != 0] if round_ < 6 else chosen
+        wanted = min(_LEAST_NEW + violating // 2, _MOST_NEW) + len(kept) // 2
+        count = min(wanted, len(atoms) - len(chosen))
+        chosen = np.concatenate([kept, slack.argpartition(count - 1)[:count]])
+        own = replace(lasso, alpha=lasso.alpha[chosen]) if np.ndim(lasso.alpha) else lasso  # type: ignore[index]
         subset = atoms[chosen]
-        found = Coder(subset, lasso, codes.dtype).solve(row[None], codes[chosen][None], warm=True)
+        found = Coder(subset, own, codes.dtype).solve(row[None], codes[chosen][None], warm=True)
         codes[chosen], solved = found.codes[0], bool(found.solved[0])
         residual = row - found.codes[0] @ subset
     return False

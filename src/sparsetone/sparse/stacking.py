@@ -11,9 +11,10 @@ from sparsetone.arrays import Array, row_norms, spans
 from sparsetone.errors import InputError, check_number
 from sparsetone.learn.ridge import fit_moments, moments, solve_ridge
 from sparsetone.sparse.base import DictionaryEstimator
-from sparsetone.sparse.coder import Coder, Lasso
+from sparsetone.sparse.coder import Coder
 from sparsetone.sparse.encoding import chunk_rows
 from sparsetone.sparse.learner import Learner
+from sparsetone.sparse.problems import Lasso
 from sparsetone.threads import Threads, single_blas_thread
 
 _SEED_STEPS = 8

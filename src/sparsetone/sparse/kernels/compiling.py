@@ -16,6 +16,8 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_n
 
 variable = cast(Callable[[int], int], np.intp)
 """Hides an integer constant from Numba, which would compile each callee again just for it."""
+unsigned = cast(Callable[[int], int], np.uintp)
+"""Spares an index Numba's test for counting from the end."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,22 +1,37 @@
 """A sparse vector times a matrix. At these sizes a call into BLAS costs more than the sums."""
 
 from sparsetone.arrays import Array
-from sparsetone.sparse.kernels.compiling import inline
-from sparsetone.sparse.kernels.simd import lanes, load, splat, store
+from sparsetone.sparse.kernels.compiling import inline, unsigned
+from sparsetone.sparse.kernels.simd import STRIP, lanes, load, load_strip, store
 
 
 @inline
-def subtract_rows(out: Array, matrix: Array, rows: Array, weights: Array, count: int) -> None:
-    """``out -= weights[:count] @ matrix[rows[:count]]``, four rows to each pass over ``out``."""
-    stride, last = matrix.shape[1], count - 1
-    for i in range(0, count, 4):
-        # The last group is filled up with its final row again, at no weight.
-        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        a, weight_a = rows[i] * stride, splat(out, weights[i])
-        b, weight_b = rows[j] * stride, splat(out, weights[j] if j > i else 0)
-        c, weight_c = rows[k] * stride, splat(out, weights[k] if k > j else 0)
-        d, weight_d = rows[m] * stride, splat(out, weights[m] if m > k else 0)
-        for at in range(0, len(out), lanes(out)):
-            first = weight_a * load(matrix, a + at) + weight_b * load(matrix, b + at)
-            second = weight_c * load(matrix, c + at) + weight_d * load(matrix, d + at)
-            store(out, at, load(out, at) - (first + second))
+def subtract_rows(
+    out: Array,
+    start: Array,
+    keep: float,
+    matrix: Array,
+    rows: Array,
+    weights: Array,
+    count: int,
+    backwards: bool = False,
+) -> None:
+    """``out = keep * start - weights[:count] @ matrix[rows[:count]]``. ``start`` may be ``out``.
+
+    A caller that reads the same rows again and again finds the last ones still in the cache, if
+    every other call goes ``backwards``.
+    """
+    first, turn = (count - 1, -1) if backwards else (0, 1)
+    stride, strips = matrix.shape[1], len(out) // STRIP * STRIP
+    for at in range(0, strips, STRIP):
+        strip = keep * load_strip(start, at)
+        for done in range(count):
+            i = unsigned(first + turn * done)
+            strip = strip - weights[i] * load_strip(matrix, rows[i] * stride + at)
+        store(out, at, strip)
+    for at in range(strips, len(out), lanes(out)):
+        vector = keep * load(start, at)
+        for done in range(count):
+            i = unsigned(first + turn * done)
+            vector = vector - weights[i] * load(matrix, rows[i] * stride + at)
+        store(out, at, vector)

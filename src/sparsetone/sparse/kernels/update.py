@@ -1,20 +1,16 @@
 """The dictionary update: running statistics (thesis eq. 15) and a sweep over the atoms (eq. 16)."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from sparsetone.arrays import Array, spans
-from sparsetone.sparse.kernels.compiling import kernel
+from sparsetone.sparse.kernels.compiling import kernel, unsigned, variable
+from sparsetone.sparse.kernels.padding import aligned, padded
+from sparsetone.sparse.kernels.reductions import bits, squared_norm
 from sparsetone.sparse.kernels.rows import subtract_rows
-from sparsetone.sparse.kernels.simd import aligned, lanes, load, padded, splat, squared_norm, store
+from sparsetone.sparse.kernels.simd import lanes, load
 
 _BLOCK_ATOMS = 64
-
-
-def widened(rows: Array) -> Array:
-    """An aligned copy with zero columns added up to whole vectors, as the kernels need."""
-    wide = aligned((len(rows), padded(rows.shape[1], rows.dtype)), rows.dtype)
-    wide[:, : rows.shape[1]], wide[:, rows.shape[1] :] = rows, 0
-    return wide
 
 
 class Statistics:
@@ -29,7 +25,7 @@ class Statistics:
         shape = len(self.A), len(rows) + 1
         users, weights = np.empty(shape, np.uint32), np.empty(shape, rows.dtype)
         uses = np.zeros(len(self.A), np.uint32)
-        _list_users(codes, np.empty(codes.shape[1] + 1, np.uint32), users, weights, uses)
+        _list_users(codes, users, weights, uses)
         _add_rows(self.A, keep, codes, users, weights, uses)
         _add_rows(self.B, keep, rows, users, weights, uses)
         return uses
@@ -53,16 +49,17 @@ class Statistics:
 
 
 @kernel
-def _list_users(codes: Array, found: Array, users: Array, weights: Array, uses: Array) -> None:
+def _list_users(codes: Array, users: Array, weights: Array, uses: Array) -> None:
     """For each atom, list the rows that use it, and their negated codes."""
     for row in range(len(codes)):
-        count = np.uint32(0)
-        for atom in range(len(uses)):
-            found[count] = atom
-            count = np.uint32(count + (codes[row, atom] != 0))
-        for atom in found[:count]:
-            users[atom, uses[atom]], weights[atom, uses[atom]] = row, -codes[row, atom]
-            uses[atom] += 1
+        for start in range(0, codes.shape[1], 64):
+            found = 0
+            for at in range(start, min(start + 64, codes.shape[1]), lanes(codes)):
+                found |= bits(abs(load(codes[row], at)) > 0) << (at - start)
+            while found:
+                atom, found = unsigned(start + trailing_zeros(found)), found & (found - 1)
+                users[atom, uses[atom]], weights[atom, uses[atom]] = row, -codes[row, atom]
+                uses[atom] += 1
 
 
 @kernel
@@ -70,10 +67,7 @@ def _add_rows(
     sums: Array, keep: float, rows: Array, users: Array, weights: Array, uses: Array
 ) -> None:
     for atom in range(len(sums)):
-        out = sums[atom]
-        for at in range(0, len(out), lanes(out)):
-            store(out, at, splat(out, keep) * load(out, at))
-        subtract_rows(out, rows, users[atom], weights[atom], uses[atom])
+        subtract_rows(sums[atom], sums[atom], keep, rows, users[atom], weights[atom], uses[atom])
 
 
 @kernel
@@ -84,12 +78,12 @@ def _sweep_block(atoms: Array, errors: Array, A: Array, order: Array, positive: 
         if A[j, j] < np.finfo(A.dtype).tiny:
             error[:] = 0
             continue
-        subtract_rows(error, errors, order, A[j], j)
+        subtract_rows(error, error, 1.0, errors, order, A[j], j)
         rate = A.dtype.type(1 / A[j, j])
         for i in range(len(atom)):
             moved = atom[i] + rate * error[i]
             error[i] = 0 if positive and moved < 0 else moved
-        shrink = A.dtype.type(1 / max(np.sqrt(squared_norm(error, len(error))), 1))
+        shrink = A.dtype.type(1 / max(np.sqrt(squared_norm(error, variable(0), len(error))), 1))
         for i in range(len(atom)):
             moved = shrink * error[i]
             atom[i], error[i] = moved, moved - atom[i]

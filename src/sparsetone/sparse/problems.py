@@ -1,0 +1,132 @@
+"""What a coder is asked to solve for each row, and the check of users' arguments that makes it."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from sparsetone.arrays import Array
+from sparsetone.errors import InputError, check_count, check_number
+
+Solver = Literal["auto", "exact", "omp"]
+LOOSE_TOL = 0.1
+"""From this ``tol`` up, descent alone solves a lasso, which is several times faster."""
+
+
+@dataclass(frozen=True)
+class Lasso:
+    """``0.5 * |x - z @ atoms|^2 + |alpha * z|_1 + 0.5 * l2 * |z|^2``, and when to stop.
+
+    A row is solved when no optimality condition is off by more than ``tol * alpha``. Under a
+    bound, ``alpha`` is one, and each row has it scaled until the bound is met.
+    """
+
+    alpha: float | Array
+    l2: float = 0.0
+    positive: bool = False
+    tol: float | None = None
+    max_iter: int | None = None
+    one_at_a_time: bool = False
+    max_error: float | None = None
+    max_l1: float | None = None
+
+    @property
+    def bound(self) -> float | None:
+        return self.max_l1 if self.max_error is None else self.max_error
+
+    def tolerance(self, dtype: DTypeLike) -> float:
+        """``tol``, or the default for a float type."""
+        if self.tol is None:
+            return 5e-5 if np.dtype(dtype) == np.float32 else 1e-9
+        return self.tol if self.bound is None else min(self.tol, LOOSE_TOL / 2)
+
+
+@dataclass(frozen=True)
+class Pursuit:
+    """Orthogonal matching pursuit, until either limit is reached."""
+
+    alpha: ClassVar[float] = 0.0
+    l2: ClassVar[float] = 0.0
+    positive: ClassVar[bool] = False
+
+    n_nonzero: int | None = None
+    max_error: float | None = None
+
+
+Problem = Lasso | Pursuit
+
+
+def check_problem(
+    n_atoms: int,
+    alpha: ArrayLike | None = None,
+    *,
+    l2: float = 0.0,
+    positive: bool = False,
+    solver: str = "auto",
+    n_nonzero: int | None = None,
+    max_error: float | None = None,
+    max_l1: float | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    warm: bool = False,
+) -> Problem:
+    """The problem that the arguments of :func:`encode` name. Any that does not apply is refused."""
+    if solver not in ("auto", "exact", "omp"):
+        raise InputError(f"solver must be 'auto', 'exact' or 'omp', not {solver!r}")
+    penalties = _check_alpha(1.0 if alpha is None else alpha, n_atoms)
+    l2 = check_number("l2", l2)
+    max_error, max_l1, tol = (
+        None if value is None else check_number(name, value)
+        for name, value in [("max_error", max_error), ("max_l1", max_l1), ("tol", tol)]
+    )
+    n_nonzero, max_iter = (
+        None if value is None else check_count(name, value)
+        for name, value in [("n_nonzero", n_nonzero), ("max_iter", max_iter)]
+    )
+    if solver == "omp":
+        if n_nonzero is None and max_error is None:
+            raise InputError("solver='omp' needs n_nonzero or max_error, to know when to stop")
+        _refuse(
+            "OMP, which stops at n_nonzero or max_error",
+            alpha=alpha is not None and np.any(penalties),
+            l2=l2,
+            positive=positive,
+            max_l1=max_l1 is not None,
+            tol=tol is not None,
+            max_iter=max_iter,
+            init=warm,
+        )
+        return Pursuit(n_nonzero, max_error)
+    if n_nonzero is not None:
+        raise InputError("n_nonzero applies only to solver='omp'")
+    if max_error is not None or max_l1 is not None:
+        _refuse(
+            f"the lasso under {'max_l1' if max_error is None else 'max_error'}",
+            alpha=alpha is not None,
+            l2=l2,
+            max_l1=max_error is not None and max_l1 is not None,
+            init=warm,
+        )
+    exact = solver == "exact"
+    tol = 0.0 if exact and tol is None else tol
+    return Lasso(penalties, l2, bool(positive), tol, max_iter, exact, max_error, max_l1)
+
+
+def _refuse(problem: str, **given: object) -> None:
+    for name in filter(given.get, given):
+        raise InputError(f"{name} does not apply to {problem}")
+
+
+def _check_alpha(alpha: ArrayLike, n_atoms: int) -> float | Array:
+    penalties = np.asarray(alpha)
+    if not penalties.ndim:
+        return check_number("alpha", penalties.item())
+    if penalties.shape != (n_atoms,) or penalties.dtype.kind not in "fiu":
+        raise InputError(
+            f"alpha must be a number, or one for each of the {n_atoms} atoms, "
+            f"not {penalties.dtype} of shape {penalties.shape}"
+        )
+    if not (np.isfinite(penalties) & (penalties >= 0)).all():
+        raise InputError("every alpha must be a finite number, 0 or more")
+    return penalties.astype(np.float64)

@@ -1,0 +1,121 @@
+"""The vector type and the factor, each on its own."""
+
+import os
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+from sparse.problems import FLOATS, problem
+
+from sparsetone.sparse.kernels import factor as inverse
+from sparsetone.sparse.kernels import reductions as across
+from sparsetone.sparse.kernels import simd
+from sparsetone.sparse.kernels.gram import gram_of
+from sparsetone.sparse.kernels.padding import VECTOR_BYTES, aligned, padded, widened
+
+
+@numba.njit
+def by_lane(a, b, out):
+    x, y, stride = simd.load(a, 1), simd.load(b, 0), out.shape[1]
+    simd.store(out, 0, (2 - x) * y + x / 4 - abs(y))
+    simd.store(out, stride, simd.where((x < y) & (y > 0), x, 7))
+    simd.store(out, 2 * stride, simd.maximum(x, simd.splat(x, 0.5)))
+    simd.store(out, 3 * stride, simd.where(simd.first_lanes(x, 3), 0, y))
+
+
+@numba.njit
+def reduced(a, out):
+    x, step = simd.load(a, 0), simd.lanes(a)
+    simd.store(out, 0, across.totals(x, x * x, abs(x), x + 1))
+    tile = simd.load_tile(a, 0)
+    simd.store(out, 4, across.row_totals(tile, tile * simd.load_four(a, 2), 0 * tile, tile * tile))
+    best = places = rough = simd.splat(a, 0)
+    for at in range(0, len(a), step):
+        best, places = across.keep_largest(best, places, simd.load(a, at), at)
+        rough = across.keep_large(rough, simd.load(a, at), at)
+    found = across.largest_place(best, places)[1], across.large_places(rough)[0]
+    return across.total(x), across.bits(x > 0), found
+
+
+@numba.njit
+def edited(factor, gram, count, removed, given, out):
+    inverse.extend(factor, np.intp(0), count // 3, gram)
+    inverse.extend(factor, count // 3, count, gram)
+    inverse.solve(factor, count, given, out[0])
+    out[1, :] = out[0]
+    inverse.remove(factor, count, removed, out[1])
+    factor.atoms[count - 1] = count
+    distance = inverse.extend(factor, count - 1, count, gram)
+    return distance, inverse.solve(factor, count, given, out[2])
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_vectors_compute_what_numpy_does(dtype):
+    a, b = np.random.default_rng(0).normal(size=(2, 64)).astype(dtype)
+    width = VECTOR_BYTES // a.itemsize
+    x, y, out = a[1 : width + 1], b[:width], np.empty((4, width), dtype)
+    by_lane(a, b, out)
+    expected = [(2 - x) * y + x / 4 - abs(y), np.where((x < y) & (y > 0), x, 7), x.clip(0.5)]
+    np.testing.assert_allclose(out, [*expected, y * (np.arange(width) >= 3)], atol=1e-6)
+
+    x, tile, out = a[:width], a[:16].reshape(4, 4), np.empty(20, dtype)
+    total, bits, found = reduced(a, out)
+    assert total == pytest.approx(x.sum(), abs=1e-5)
+    assert (bits, found) == ((x > 0) @ 2 ** np.arange(width), (a.argmax(), a.argmax()))
+    rows = np.sum([tile, tile * a[2:6], 0 * tile, tile * tile], axis=2).T
+    sums = np.sum([x, x * x, abs(x), x + 1], axis=1)
+    np.testing.assert_allclose(out, [*sums, *rows.ravel()], atol=1e-5)
+
+
+def test_the_exact_arg_max_tells_apart_neighbouring_floats():
+    a = np.ones(64, np.float32)
+    a[21] = np.nextafter(a[21], np.float32(2))
+    assert reduced(a, np.empty(20, np.float32))[2][0] == 21
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("count", [1, 2, 4, 5, 8, 9, 16, 17, 32, 33, 50])
+def test_the_factor_solves_as_atoms_come_and_go(count, dtype):
+    given, atoms = problem(1, 160, 80, count, dtype)
+    gram, given = gram_of(atoms), given[0]
+    np.testing.assert_allclose(gram, atoms @ atoms.T, atol=1e-6)
+
+    def check(found, listed, values):
+        expected = np.linalg.solve(gram[listed][:, listed].astype(float), values)
+        np.testing.assert_allclose(found[: len(listed)], expected, atol=2e-4)
+        assert not found[len(listed) :].any()
+        return expected
+
+    for removed in {0, count // 2, count - 1}:
+        factor, out = inverse.make_factor(count + 1, dtype), aligned((3, 80), dtype, fill=0)
+        factor.root[:], factor.atoms[:count] = np.nan, np.arange(count)
+        distance, dot = edited(factor, gram, count, removed, given, out)
+        kept = np.delete(np.arange(count), removed)
+        check(out[0], np.arange(count), given[:count])
+        check(out[1], kept, given[kept])
+        listed = np.append(kept, count)
+        assert dot == pytest.approx(check(out[2], listed, given[:count]) @ given[:count], rel=1e-4)
+        assert 1 / distance == pytest.approx(np.linalg.inv(gram[listed][:, listed])[-1, -1], 1e-4)
+
+
+def test_rows_are_padded_with_zeros_and_start_on_a_cache_line():
+    wide = widened(np.ones((3, 17), np.float32))
+    assert (wide.shape[1], wide.sum()) == (padded(17, np.float32), 51)
+    assert wide.ctypes.data % 64 == wide.strides[0] % VECTOR_BYTES == 0
+
+
+def test_the_solver_is_right_on_a_processor_without_wide_vectors(tmp_path):
+    script = (
+        "import sparsetone as st; from sparse.problems import *;"
+        "from sparsetone.sparse.kernels.padding import VECTOR_BYTES; assert VECTOR_BYTES == 32;"
+        "X, atoms = problem(dtype='f4'); assert_optimal(X, atoms, st.encode(X, atoms, 0.1), 0.1)"
+    )
+    plain = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    tests = os.path.dirname(os.path.dirname(__file__))
+    subprocess.run([sys.executable, "-c", script], env=os.environ | plain, cwd=tests, check=True)
