@@ -4,11 +4,13 @@ python benchmarks/engine.py DATA
 """
 
 import warnings
+from functools import partial
 
 import numpy as np
 import spams
 from dictlearn.classification import LCDLClassifier
-from measuring import data_folder, print_table, thesis_frames, timed
+from measuring import data_folder, image_patches, print_table, processor, thesis_frames, timed
+from skimage.data import immunohistochemistry
 from sklearn.decomposition import MiniBatchDictionaryLearning, sparse_encode
 from threadpoolctl import threadpool_limits
 
@@ -21,12 +23,10 @@ def objectives(X, atoms, codes, alpha):
     return 0.5 * np.square(X - codes @ atoms).sum(axis=1) + alpha * np.abs(codes).sum(axis=1)
 
 
-def spams_lasso(X, atoms, alpha, threads):
+def spams_lasso(X, atoms, alpha, positive, threads):
+    options = {"D": atoms.T, "lambda1": alpha, "pos": positive, "numThreads": threads}
     with threadpool_limits(1, "blas"):  # SPAMS threads over rows, and is slowed by a threaded BLAS.
-        repeats = 5 if len(X) == 1 else 2
-        return timed(
-            lambda: spams.lasso(X.T, D=atoms.T, lambda1=alpha, numThreads=threads), repeats
-        )[0]
+        return timed(lambda: spams.lasso(X.T, **options), 200 if len(X) == 1 else 2)[0]
 
 
 def spams_learn(X, count, alpha, batches, threads):
@@ -35,18 +35,24 @@ def spams_learn(X, count, alpha, batches, threads):
         return np.ascontiguousarray(spams.trainDL(X.T, K=count, lambda1=alpha, **options).T)
 
 
-def code(name, X, atoms, alpha):
-    ours = [timed(lambda n=n: st.encode(X, atoms, alpha, n_jobs=n), 5) for n in (1, 2)]
-    theirs = [spams_lasso(X, atoms, alpha, n) for n in (1, 2)]
+def code(name, X, atoms, alpha, positive=False):
+    run, repeats = partial(st.encode, X, atoms, alpha, positive=positive), 200 if len(X) == 1 else 7
+    ours = [timed(partial(run, n_jobs=n), repeats) for n in (1, 2)]
+    theirs = [spams_lasso(X, atoms, alpha, positive, n) for n in (1, 2)]
     some, codes = X[:32], ours[0][1]
     with threadpool_limits(1):
         slow = min(
-            timed(lambda a=a: sparse_encode(some, atoms, algorithm=a, alpha=alpha), 1)[0]
+            timed(
+                partial(sparse_encode, some, atoms, algorithm=a, alpha=alpha, positive=positive), 1
+            )[0]
             for a in ("lasso_lars", "lasso_cd")
         )
     rows, wide = X[:512].astype(float), atoms.astype(float)
-    exact = spams.lasso(rows.T, D=wide.T, lambda1=alpha).T.toarray()  # LARS, in float64
-    excess = objectives(rows, atoms, codes[:512], alpha) / objectives(rows, atoms, exact, alpha) - 1
+    exact = spams.lasso(
+        rows.T, D=wide.T, lambda1=alpha, pos=positive
+    ).T.toarray()  # LARS, in float64
+    own, best = (objectives(rows, atoms, found, alpha) for found in (codes[:512], exact))
+    excess = own[best > 0] / best[best > 0] - 1
     return [
         name,
         (codes != 0).sum(axis=1).mean(),
@@ -73,7 +79,7 @@ def learn(X, held_out, alpha):
     for threads in (1, 2):
         peer, atoms = timed(lambda n=threads: spams_learn(X, 512, alpha, 100, n), 1)
         target = objective(atoms)
-        enough = next(n for n in range(40, 400, 4) if objective(fit(2, max_iter=n)) <= target)
+        enough = next(n for n in range(40, 400, 2) if objective(fit(2, max_iter=n)) <= target)
         rows.append(["SPAMS, 100 batches", threads, peer, 1.0, f"{target:.2f}"])
         for name, options in [
             ("default, 80 batches", {}),
@@ -143,6 +149,10 @@ def main():
     faces, train = yale["features"].astype(np.float32), yale["train"]
     X, atoms = frames[:4096], spams_learn(frames[4096:], 512, 0.8, 30, 2)
 
+    patches, stains = image_patches(), unit_rows(np.array([[65, 70, 29], [27, 57, 78.0]]))
+    density = -np.log(np.maximum(immunohistochemistry(), 1) / 255).reshape(-1, 3)
+    print(processor())
+
     def noise(*shape):
         return rng.standard_normal(shape, np.float32)
 
@@ -155,6 +165,12 @@ def main():
             0.1,
         ),
         "Yale B, 570 faces as atoms, alpha 0.01": (faces, unit_rows(faces[train][::2][:570]), 0.01),
+        "Image patches, 256 atoms, alpha 0.15": (
+            patches[:20_000],
+            spams_learn(patches[20_000:], 256, 0.15, 100, 2),
+            0.15,
+        ),
+        "Stains: 3 features, 2 atoms, non-negative": (density, stains, 0.1, True),
         "float64": (X.astype(float), atoms.astype(float), 0.8),
         "4,096 atoms": (X[:1000], unit_rows(frames[-4096:]), 0.8),
         "Wide: 16 features, 2,048 atoms": (noise(4096, 16), unit_rows(noise(2048, 16)), 0.1),
@@ -163,6 +179,7 @@ def main():
         "Dense: alpha 0.01": (X[:128], atoms, 0.01),
         "One row": (X[:1], atoms, 0.8),
         "One very sparse row": (X[:1], atoms, 0.6 * float(np.abs(atoms @ X[0]).max())),
+        "One image patch": (patches[:1], unit_rows(patches[-256:]), 0.15),
     }
     header = [
         "problem",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sparsetone.arrays import unit_rows
 from sparsetone.audio.recording import Recording
 from sparsetone.papers.obrien_2015_genre import Spectra
 
@@ -58,6 +59,28 @@ def thesis_frames(data, *, normalise=True):
         front_end(part.samples)["frames"] for path in paths for part in Recording(path, whole=True)
     ]
     return np.random.default_rng(0).permutation(np.concatenate(frames, dtype=np.float32))
+
+
+def image_patches():
+    """Some 60,000 patches of 8 x 8 from a photograph that are not flat, centred and unit."""
+    from sklearn.datasets import load_sample_image
+    from sklearn.feature_extraction.image import extract_patches_2d
+
+    grey = load_sample_image("china.jpg").mean(axis=2, dtype=np.float32)
+    patches = extract_patches_2d(grey, (8, 8), max_patches=60_000, random_state=0).reshape(-1, 64)
+    patches = patches[patches.std(axis=1) > 0.01]
+    return unit_rows(patches - patches.mean(axis=1, keepdims=True))
+
+
+def processor():
+    """What the figures are measured on."""
+    from llvmlite.binding import get_host_cpu_name
+    from threadpoolctl import threadpool_info
+
+    from sparsetone.sparse.kernels.padding import VECTOR_BYTES
+
+    kernels = sorted({blas["architecture"] for blas in threadpool_info() if "architecture" in blas})
+    return f"{get_host_cpu_name()}, {8 * VECTOR_BYTES}-bit vectors, BLAS for {', '.join(kernels)}\n"
 
 
 def print_table(header, rows):

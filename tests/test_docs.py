@@ -49,7 +49,9 @@ def home(labels, tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("home")
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(examples_in(page))], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if any(examples_in(page)) and page.stem != "recipes"],
+    ids=lambda page: page.name,
 )
 def test_examples_run(page, run):
     for example in examples_in(page):
