@@ -1,6 +1,7 @@
 """A link of an audio file as packets, with its true length and any sign of damage."""
 
 import hashlib
+import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -90,6 +91,16 @@ class Container:
         except (av.FFmpegError, IndexError):  # PyAV's IndexError: a stream appeared mid-file.
             self.damaged = True
 
+    def coded_bytes(self) -> Iterator[Any]:
+        """The packets' contents. Those of an MP3 or a FLAC lie end to end, and are read as one."""
+        packets = self.packets()
+        for first in packets:
+            if self._source.format.name in ("mp3", "flac") and first.pos is not None:
+                yield from self._link.up_to_tags(first.pos)
+            else:
+                yield from itertools.chain([first], packets)
+            return
+
     def seek(self, seconds: float) -> None:
         """Move to a packet at or shortly before a time."""
         if self._first_byte is None and self._source.format.name in _BARE_STREAMS:
@@ -158,8 +169,8 @@ def content_hash(path: str | os.PathLike[str]) -> str:
             try:
                 with open_link(link) as container:
                     digest.update(str(container.stream.codec_context.sample_rate).encode())
-                    for packet in container.packets():
-                        digest.update(packet)
+                    for content in container.coded_bytes():
+                        digest.update(content)
             except TrackError:
                 if number == 0:
                     raise

@@ -62,6 +62,12 @@ class Link:
             self.error = error
             return b""
 
+    def up_to_tags(self, start: int) -> Iterator[bytes]:
+        """Yield all that follows a position, but for an ID3v1 tag."""
+        end = self.size - 128 * (self.peek(max(self.size - 128, 0), 3) == b"TAG")
+        for position in range(start, end, 1 << 18):
+            yield self.peek(position, min(1 << 18, end - position))
+
     def is_cut_short(self) -> bool:
         """Whether a WAV or Ogg ends before its own sizes say. FFmpeg takes that for its length."""
         head = self.peek(0, 8)
