@@ -33,9 +33,12 @@ def encode(
     kind = container or kinds.get(path.suffix, path.suffix[1:].lower())
     with path.open("wb") as file, av.open(file, "w", format=kind) as output:
         output.metadata.update(tags or {})
-        stream = output.add_stream(codec, rate=rate, layout=layout)
-        stream.codec_context.bit_rate = 128_000 * min(len(rows), 2) if rate > 30_000 else 64_000
-        for start in range(0, rows.shape[1], 1 << 16):
+        bit_rate, options = 128_000 * min(len(rows), 2) if rate > 30_000 else 64_000, {}
+        if codec == "libmp3lame" and rate > 30_000:  # PyAV 19.2 cannot flush any more than this.
+            bit_rate, options = 128_000, {"reservoir": "0"}
+        stream = output.add_stream(codec, rate=rate, layout=layout, options=options)
+        stream.codec_context.bit_rate = bit_rate
+        for start in range(0, rows.shape[1], (1 << 16)):
             frame = av.AudioFrame.from_ndarray(
                 rows[:, start : start + (1 << 16)].copy(), "fltp", layout
             )
