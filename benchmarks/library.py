@@ -1,19 +1,19 @@
 """Scanning against pymusly and bliss, excerpts against whole tracks, and queries against Musly.
 
-    python benchmarks/library.py DATA
+    python benchmarks/library.py MUSIC
 
-Needs the ffmpeg program, to make the songs and for pymusly.
+MUSIC is a folder with 100 or more tracks of 2.5 to 6 minutes, such as Debian's game soundtracks.
+Needs the ffmpeg program, to encode them again and for pymusly.
 """
 
+import os
 import tempfile
 from pathlib import Path
 
-import bliss_audio
 import numpy as np
 import pymusly
-from joblib import Parallel, delayed
-from measuring import data_folder, print_table, run_command, timed
-from songs import make_library, make_songs
+from measuring import data_folder, print_table, run_command, run_python, timed
+from songs import ENCODINGS, convert, full_length, make_library
 
 import sparsetone as st
 from sparsetone.audio.recording import Recording
@@ -22,43 +22,47 @@ from sparsetone.pipeline.analysis import analyse
 from sparsetone.tasks import TASKS
 from sparsetone.threads import single_blas_thread
 
-
-def musly_excerpt(path):
-    pymusly.MuslyJukebox().track_from_audiofile(str(path), 30, -48)
-
-
-def bliss_song(path):
-    bliss_audio.Song(str(path))
+QUERIES = [
+    "list",
+    "list artist 12 --sort title",
+    "list --genre electronic --genre rock --tag instrumental --sort -arousal",
+    "list --valence 0: --seconds 120:300 --shuffle --minutes 60 --per-artist 2",
+    "list --tag violin --tag punk --arousal 0.9:",
+    "list --duplicates",
+    "similar SONG --tag instrumental --minutes 60",
+    "similar SONG --albums",
+]
 
 
 def scanning(songs):
-    """Steady rates: the time to start the workers is taken off on both sides."""
+    """Each side gets one worker on one core, and its start is counted."""
+    peers = {
+        "pymusly": "import pymusly; box = pymusly.MuslyJukebox(); "
+        "[box.track_from_audiofile(path, 30, -48) for path in sys.argv[1:]]",
+        "bliss": "import bliss_audio; [bliss_audio.Song(path) for path in sys.argv[1:]]",
+    }
 
-    def ours(whole):
-        def scan(some):
-            with (
-                tempfile.TemporaryDirectory() as scratch,
-                st.Library(Path(scratch, "l.db")) as library,
-            ):
-                library.scan(some, whole=whole, n_jobs=2)
+    def compare(name, files, peer, *options):
+        with tempfile.TemporaryDirectory() as scratch:
+            own = run_command(
+                "scan", *files, *options, "--jobs", 1, "--library", f"{scratch}/l.db"
+            )[0]
+        other = run_python("-c", f"import sys; {peers[peer]}", *files)[0]
+        return [
+            f"{len(files)} {name}, against {peer}",
+            1e3 * own / len(files),
+            1e3 * other / len(files),
+            other / own,
+        ]
 
-        return (len(songs) - 4) / (
-            timed(lambda: scan(songs), 2)[0] - timed(lambda: scan(songs[:4]), 2)[0]
-        )
-
-    def peer(work):
-        with Parallel(2) as pool:
-            pool(delayed(work)(song) for song in songs[:4])
-            return len(songs) / timed(lambda: pool(delayed(work)(song) for song in songs), 2)[0]
-
-    rates = [
-        ("excerpts, against pymusly", ours(False), peer(musly_excerpt)),
-        ("whole, against bliss", ours(True), peer(bliss_song)),
-    ]
-    print_table(
-        ["two workers", "tracks a second", "peer's", "ratio"],
-        [[name, own, other, own / other] for name, own, other in rates],
-    )
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    rows = [compare("MP3", songs, "pymusly")]
+    for suffix in ENCODINGS:
+        rows.append(compare(suffix[1:].upper(), convert(songs[:30], suffix), "pymusly"))
+    rows.append(compare("MP3 with --whole", songs[:20], "bliss", "--whole"))
+    os.sched_setaffinity(0, cores)
+    print_table(["scan", "ms a track", "the peer's", "ratio"], rows)
 
 
 def agreement(songs):
@@ -99,11 +103,15 @@ def querying(songs, folder):
         path = make_library(folder / f"{count}.db", songs, count, files)
         with st.Library(path) as library, single_blas_thread():
             query = timed(lambda: library.similar(songs[0]), 10)[0]
-        command = run_command("similar", songs[0], "--library", path)
+        command = min(run_command("similar", songs[0], "--library", path) for _ in range(2))
         rescan = run_command("scan", files, "--library", path) if files else ("", "")
         drawn = (
             run_command("map", "--library", path, "-o", folder / "map.html") if files else ("", "")
         )
+        for options in QUERIES if files else []:
+            words = [songs[0] if word == "SONG" else word for word in options.split()]
+            seconds = min(run_command(*words, "--library", path)[0] for _ in range(2))
+            print(f"{seconds:.2f} s on {count:,} tracks: {options}")
         rows.append([count, 1e3 * query, musly * count / 50_000 / query, *command, *rescan, *drawn])
     header = [
         "tracks",
@@ -123,7 +131,7 @@ def main():
     data = data_folder(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        songs = make_songs(data, folder / "songs", 40)
+        songs = convert(full_length(data)[:100], ".mp3", folder)
         scanning(songs)
         agreement(songs)
         querying(songs, folder)

@@ -3,15 +3,24 @@
 import subprocess
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
+import av
 import numpy as np
 from joblib import Parallel, delayed
 
 import sparsetone as st
+from sparsetone.datasets.files import walk_audio
 from sparsetone.datasets.sources import read_sources
 from sparsetone.library.database import transaction
 from sparsetone.library.store import Goal, Stamp
 from sparsetone.pipeline.analysis import analyse
+
+ENCODINGS = {
+    ".flac": "-sample_fmt s16",
+    ".m4a": "-b:a 192k -aac_coder fast",
+    ".opus": "-b:a 128k -compression_level 0",
+}
 
 
 def make_songs(data, folder, count):
@@ -55,6 +64,27 @@ def make_songs(data, folder, count):
     return sorted(folder.iterdir())
 
 
+def full_length(folder):
+    """The tracks of 2.5 to 6 minutes below a folder, in a fixed random order."""
+
+    def seconds(path):
+        with av.open(path) as container:
+            return container.duration / av.time_base
+
+    found = [Path(path) for path in walk_audio(folder) if 150 <= seconds(path) <= 360]
+    return list(np.random.default_rng(0).permutation(found))
+
+
+def convert(paths, suffix, folder=None):
+    """Stereo copies in another format, in a folder or beside the originals."""
+    options = {**ENCODINGS, ".mp3": "-ar 44100 -b:a 192k -compression_level 9"}[suffix].split()
+    copies = [(folder or path.parent) / f"{number}{suffix}" for number, path in enumerate(paths)]
+    for path, copy in zip(paths, copies, strict=True):
+        command = ["ffmpeg", "-nostdin", "-v", "error", "-i", path, "-vn", "-ac", "2", *options]
+        subprocess.run([*command, copy], check=True)
+    return copies
+
+
 def make_library(path, songs, count, files=None):
     """Rows that blend real analyses. With ``files``, each row gets an empty file in that folder."""
     rng = np.random.default_rng(0)
@@ -72,6 +102,7 @@ def make_library(path, songs, count, files=None):
                 found = replace(
                     real[i],
                     similarity_vector=blend,
+                    fingerprint=real[i].fingerprint[: 1000 if files else 0],
                     seconds=120 + number % 240,
                     valence=real[i].valence + 3 * noise[0],
                     arousal=real[i].arousal + 3 * noise[1],
@@ -82,6 +113,6 @@ def make_library(path, songs, count, files=None):
                     file.touch()
                 stamp = Stamp.of(str(file)) if files else Stamp(str(file), 0, 0, 0)
                 audio = store.put_audio(f"{number:032x}", found, goal, whole=False)
-                names = f"Artist {number // 20}", None, f"Track {number}"
+                names = f"Artist {number // 20}", f"Album {number // 10}", f"Track {number}"
                 store.put_file(replace(stamp, real=stamp.path), audio, names)
     return path

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from sparsetone.cli.messages import progress, say
-from sparsetone.cli.rows import write_table
+from sparsetone.cli.table import write_table
 from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
 from sparsetone.evaluation.run import cross_validate

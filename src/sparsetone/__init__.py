@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from sparsetone.evaluation.run import evaluate as evaluate
     from sparsetone.library.layout import Layout as Layout
     from sparsetone.library.library import Library as Library
+    from sparsetone.library.m3u import write_playlist as write_playlist
+    from sparsetone.library.records import Album as Album
     from sparsetone.library.records import LibraryTrack as LibraryTrack
     from sparsetone.library.records import ScanReport as ScanReport
     from sparsetone.pipeline.analysis import Analysis as Analysis
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0.dev0"
 
 _HOMES = {
+    "Album": "library.records",
     "Analysis": "pipeline.analysis",
     "Atoms": "sparse.dictionary",
     "CoupledDictionary": "sparse.coupled",
@@ -63,6 +66,7 @@ _HOMES = {
     "encode": "sparse.encoding",
     "evaluate": "evaluation.run",
     "load": "estimators",
+    "write_playlist": "library.m3u",
 }
 __all__ = list(_HOMES)
 

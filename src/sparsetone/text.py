@@ -27,6 +27,18 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(escape, text)
 
 
+def clock(seconds: float) -> str:
+    """A length as players show it: ``3:07``, or ``1:02:45``."""
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def as_pairs(settings: Mapping[str, object]) -> str:
     """Settings as ``--set`` takes them."""
 
@@ -52,6 +64,11 @@ def searchable(text: str) -> str:
     )
 
 
+def search_terms(text: str) -> list[str]:
+    """The words to look for. The dash of ``Artist - Title`` is none."""
+    return searchable(text.encode(errors="replace").decode().replace(" - ", " ")).split()
+
+
 @functools.cache
 def plain_letter(letter: str) -> str:
     """A letter of any alphabet in ASCII. Ideographs stay, since too many of them sound alike."""
@@ -61,6 +78,7 @@ def plain_letter(letter: str) -> str:
     return spelled.replace("'", "").replace("`", "")
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def lead_artist(credit: str | None) -> str | None:
     """The form in which artists are compared: the first one named, and None for a placeholder."""
     name = normalize_name(credit or "")

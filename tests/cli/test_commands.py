@@ -244,19 +244,6 @@ def test_only_a_file_of_the_same_kind_is_replaced(command, own, run, music, monk
     assert [run(*command.split(), "out").status for _ in range(2)] == [0, 0]
 
 
-def test_a_playlist_is_written_in_utf_8_and_genres_add_up(run, tmp_path):
-    for style in ("ambient", "metal", "techno"):
-        encode(tmp_path / f"{style} é.wav", song(style, seconds=2))
-    library = "--library", tmp_path / "l.db"
-    run("scan", tmp_path, *library)
-    rows = run("list", *library, "--format", "jsonl").rows
-    filters = [word for row in rows for word in ("--genre", row["genre"])]
-    assert len(set(filters)) > 2
-    assert run("list", *library, *filters, "-o", tmp_path / "all.m3u8").out == ""
-    lines = (tmp_path / "all.m3u8").read_bytes().decode().splitlines()
-    assert lines[::2] == ["#EXTM3U", *(row["path"] for row in rows)]
-
-
 @pytest.mark.parametrize("command", ["list", "similar song", "map -o map.html"])
 def test_a_library_is_empty_after_a_mistyped_first_scan(command, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -135,7 +135,7 @@ def test_whole_reads_long_tracks_again_and_is_not_undone(library, root):
 )
 def test_a_worker_that_dies_or_hangs_fails_one_track(fault, cause, library, root, monkeypatch):
     def examine(*given, examine=module.examine):
-        return fault() if given[-1].endswith("1.flac") else examine(*given)
+        return fault() if given[-1].path.endswith("1.flac") else examine(*given)
 
     monkeypatch.setattr(module, "examine", examine)
     monkeypatch.setattr(
@@ -319,3 +319,30 @@ def test_the_first_starters_give_way_to_new_ones_and_a_chosen_model_stays(root, 
         }
         library.scan(root, models=[STORED / "genre-sc.safetensors", "starter:emotion"])
         assert library._store.chosen_tasks() == {"genre", "similarity"}
+
+
+def test_exclusions_are_remembered_for_their_folder_and_can_be_taken_back(library, tmp_path):
+    def scanned(folder="a", **options):
+        library.scan(tmp_path / folder, n_jobs=1, **options)
+        return {Path(track.path).stem for track in library.tracks()}
+
+    names = [
+        "a/1.flac",
+        "a/x/Podcasts/2.flac",
+        "a/Live [x]/3.flac",
+        "a/x/4.wav",
+        "b/Podcasts/5.flac",
+    ]
+    for number, name in enumerate(names):
+        encode(
+            tmp_path / name,
+            song(number=number, seconds=2),
+            "flac" if "flac" in name else "pcm_s16le",
+        )
+    assert scanned(exclude="podcasts/") == set("134")
+    assert scanned(exclude=["Live [x]", "x/**/*.wav"]) == set("1")
+    assert scanned("a/x") == set("1")
+    assert scanned("") == set("15")
+    assert scanned(include="podcasts/", exclude=str(tmp_path / "a/1.flac")) == set("25")
+    with pytest.raises(st.InputError, match=r"not excluded there; these are: .*Live"):
+        scanned(include="live")

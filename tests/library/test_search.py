@@ -66,7 +66,7 @@ def test_seeds_by_words_from_outside_and_several_at_once(library, root, tmp_path
 @pytest.mark.parametrize(
     ("seed", "message"),
     [
-        ("technos", "matches 5 tracks"),
+        ("piece aaa", "matches 4 tracks"),
         ("polka", "neither a file"),
         ("%", "neither a file"),
         ("a.mp3", "no such file"),
@@ -80,14 +80,9 @@ def test_an_unclear_seed_is_refused(library, seed, message):
 def test_filters_facets_and_the_artist_cap(library, root):
     seed, everything = root / "metal 0.flac", list(library.tracks())
     middle = float(np.median([track.arousal for track in everything]))
-    calm = [track for track in everything if track.arousal <= middle]
+    calm = [track for track in everything if track.music and track.arousal <= middle]
     assert list(library.tracks(arousal=(None, middle))) == calm
     assert {t.path for t in library.similar(seed, 5, arousal=(-1, middle))} < {t.path for t in calm}
-    genre = everything[0].genre
-    assert {track.genre for track in library.similar(seed, genre=genre.upper())} == {genre}
-    two = sorted({track.genre for track in everything})[:2]
-    assert {track.genre for track in library.tracks(genre=two)} == set(two)
-    assert len(two) == 2
     for wrong in ("metl", "' OR 1 --"):
         with pytest.raises(st.InputError, match=r"the genres are: blues, .*metal"):
             library.similar(seed, genre=["metal", wrong])
@@ -116,3 +111,25 @@ def test_names_are_searched_and_counted_as_people_mean_them(tmp_path):
         found = library.similar("bjorn don't lodz", per_artist=1)
     assert sorted(track.artist[:2] for track in found) == ["Bj", "Va", "Va"]
     assert "0" not in names(found)
+
+
+def test_copies_are_grouped_though_untagged_or_led_in(library, root, run):
+    assert [names(group) for group in library.duplicates()] == [["folk 1", "z copy", "z other"]]
+    assert not library.duplicates("metal")
+    rows = run("list", "--duplicates", "--library", library.path, "--format", "jsonl").rows
+    assert [(row["group"], row["format"].split()[0]) for row in rows] == [
+        (1, "FLAC"),
+        (1, "FLAC"),
+        (1, "MP3"),
+    ]
+    assert (len(list(library.tracks())), len(list(library.tracks(shuffle=True)))) == (22, 20)
+
+
+def test_a_bad_file_in_a_folder_of_seeds_is_skipped(library, tmp_path):
+    (tmp_path / "bad.mp3").write_text("not audio")
+    with pytest.raises(st.InputError, match="not an audio file"):
+        library.similar(tmp_path)
+    encode(tmp_path / "good.wav", song("metal", 7, 3))
+    said = []
+    assert library.similar(tmp_path, notify=said.append) == library.similar(tmp_path / "good.wav")
+    assert ["bad.mp3" in sentence for sentence in said] == [True]

@@ -5,6 +5,10 @@ Never make them again. A later format gets a folder of its own, and a migration 
 
 import json
 import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +16,6 @@ import numpy as np
 import pytest
 
 import sparsetone as st
-from sparsetone.library.migrations import MIGRATIONS
 from sparsetone.models.registry import METHODS, find_method
 
 FOLDER = Path(__file__).parent / "format-1"
@@ -76,16 +79,31 @@ def test_a_migrated_library_has_todays_tables_and_gains_fingerprints(tmp_path):
         assert all(len(old._store.fingerprint(old._store.audio_of(path=str(c)))) for c in CLIPS)
 
 
-def test_a_migration_that_is_stopped_leaves_the_old_library(tmp_path, monkeypatch):
-    def stopped(db, migrate=MIGRATIONS[1]):
-        migrate(db)
-        raise KeyboardInterrupt
+KILLED = """
+import os, sys, sparsetone
+from sparsetone.library.migrations import MIGRATIONS
+def killed(db, migrate=MIGRATIONS[1]):
+    db.execute("PRAGMA cache_size = 1")  # So that its changes reach the disk
+    migrate(db)
+    os._exit(9)
+MIGRATIONS[1] = killed
+sparsetone.Library(sys.argv[1])
+"""
 
+
+def test_a_migration_that_is_killed_leaves_the_old_library(tmp_path):
     path = shutil.copy(FOLDER / "library.db", tmp_path)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setitem(MIGRATIONS, 1, stopped) or st.Library(path)
+    assert subprocess.call([sys.executable, "-c", KILLED, path]) == 9
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
     with st.Library(path) as library:
-        assert len(library) == len(ANSWERS["tracks"])
+        tracks = list(library.tracks())
+        assert len(tracks) == len(ANSWERS["tracks"])
+        for track in tracks:
+            assert track.probability == max(track.genre_probabilities.values())
+            assert (track in library.tracks(genre=track.genre)) == (track.probability >= 0.4)
+        tag = max(tracks[0].tags, key=tracks[0].tags.get)
+        assert tracks[0] in library.tracks(tag=tag)
 
 
 def test_a_models_key_outlasts_its_format_and_the_fields_of_its_class(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ from sparsetone.audio.decode import RATE
 from sparsetone.audio.file import open_file
 from sparsetone.audio.fingerprint import fingerprint
 from sparsetone.audio.levels import BLOCK_LENGTH, GAP_BLOCKS
-from sparsetone.audio.sources import ArraySource, FileSource, Source
+from sparsetone.audio.sources import ArraySource, FileSource, Part, PartSource, Source
 from sparsetone.errors import TrackError
 
 Track = str | os.PathLike[str] | tuple[Array, int]
@@ -88,11 +88,13 @@ class Recording:
 
     def __iter__(self) -> Iterator[Segment]:
         with ExitStack() as stack:
-            source: Source = (
-                ArraySource(*self.track)
-                if isinstance(self.track, tuple)
-                else FileSource(stack.enter_context(open_file(self.track)))
-            )
+            source: Source
+            if isinstance(self.track, tuple):
+                source = ArraySource(*self.track)
+            elif isinstance(self.track, Part):
+                source = PartSource(stack.enter_context(open_file(self.track)), self.track)
+            else:
+                source = FileSource(stack.enter_context(open_file(self.track)))
             yield from self._seek_excerpts(source) or self._read_through(source)
         if source.damaged:
             self.note = "the file is damaged or cut short; what decodes was analysed"

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Protocol
 
 import av
@@ -64,6 +65,43 @@ class FileSource:
                 if not container.damaged:  # What looks like damage after a seek may be a tag.
                     return seconds, parts
         return 0, []
+
+
+@dataclass(frozen=True)
+class Part:
+    """A stretch of a file, such as one track of an album. With no ``stop`` it runs to the end."""
+
+    path: str
+    start: float
+    stop: float | None
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
+class PartSource:
+    damaged = False
+
+    def __init__(self, file: io.FileIO, part: Part) -> None:
+        self._link, self._start = find_links(file)[0], part.start
+        with open_link(self._link) as container:
+            end = container.measure_seconds()
+        if part.start >= end:
+            raise TrackError("the CUE sheet puts this track past the end of its file")
+        self._seconds = min(part.stop or end, end) - part.start
+
+    def chunks(self) -> Iterator[Array]:
+        return self._read(spans(round(self._seconds * RATE), 60 * RATE))
+
+    def sample(self, plan: Plan) -> tuple[float, list[Array]]:
+        return self._seconds, list(self._read(plan(self._seconds)))
+
+    def _read(self, wanted: list[slice]) -> Iterator[Array]:
+        with open_link(self._link) as container:
+            for span in wanted:
+                start = self._start + span.start / RATE
+                yield decode_span(container, start, (span.stop - span.start) / RATE)
+            self.damaged |= container.damaged
 
 
 class ArraySource:

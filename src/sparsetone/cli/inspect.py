@@ -16,7 +16,7 @@ def inspect(
 ) -> None:
     """Show what a model is, and with --report what it has learned."""
     from sparsetone.cli.outputs import check_output
-    from sparsetone.cli.rows import write_table
+    from sparsetone.cli.table import write_table
     from sparsetone.models.files import read_model
     from sparsetone.report.model import model_facts, write_model_report
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from sparsetone.errors import InputError
 
 if TYPE_CHECKING:
-    from sparsetone.library.records import Range
+    from sparsetone.library.filters import FilterOptions, Range
 
 
 class Format(StrEnum):
@@ -23,6 +23,11 @@ class TrackFormat(StrEnum):
     csv = "csv"
     jsonl = "jsonl"
     m3u = "m3u"
+
+
+class PlayerName(StrEnum):
+    mpv = "mpv"
+    mpd = "mpd"
 
 
 class SplitBy(StrEnum):
@@ -69,7 +74,23 @@ LibraryFile = Annotated[
     ),
 ]
 Genre = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Only tracks of this genre; may be repeated.")
+    list[str] | None,
+    Option(metavar="NAME", help="Only tracks of this genre, or of any of several."),
+]
+Tag = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Only tracks with this tag, or all of several.")
+]
+Seconds = Annotated[str | None, Option(metavar="LOW:HIGH", help="Only tracks of such a length.")]
+Minutes = Annotated[float | None, Option(metavar="N", help="Make a playlist of this length.")]
+PerArtist = Annotated[
+    int | None, Option(metavar="N", min=1, help="At most this many by one artist.")
+]
+RelativeTo = Annotated[
+    Path | None, Option(metavar="FOLDER", help="Write paths from this folder, as for a container.")
+]
+Player = Annotated[
+    PlayerName | None,
+    Option(help="Whose way to name tracks of CUE sheets. [default: mpv; mpd with --relative-to]"),
 ]
 TrackOutput = Annotated[
     Path | None,
@@ -94,12 +115,29 @@ def parse_settings(pairs: list[str] | None) -> dict[str, str]:
     return settings
 
 
-def parse_range(name: str, text: str | None) -> "Range | None":
+def parse_filters(
+    genre: list[str] | None,
+    tag: list[str] | None,
+    valence: str | None,
+    arousal: str | None,
+    seconds: str | None,
+) -> "FilterOptions":
+    return {
+        "genre": genre,
+        "tag": tag,
+        "valence": _parse_range("valence", valence),
+        "arousal": _parse_range("arousal", arousal),
+        "seconds": _parse_range("seconds", seconds),
+    }
+
+
+def _parse_range(name: str, text: str | None) -> "Range | None":
     """``"0.2:"`` as ``(0.2, None)``."""
     if text is None:
         return None
     try:
         low, high = (float(end) if end.strip() else None for end in text.split(":"))
     except ValueError:
-        raise InputError(f"--{name} needs LOW:HIGH, such as -0.5:0.5 or 0:, not {text!r}") from None
+        examples = "120:300 or :90" if name == "seconds" else "-0.5:0.5 or 0:"
+        raise InputError(f"--{name} needs LOW:HIGH, such as {examples}, not {text!r}") from None
     return low, high

@@ -15,7 +15,7 @@ _KINDS = {  # What each is called, and how it starts
     "page": ("an HTML page", rb"(?i)\s*<(!doctype )?html"),
     "distances": ("a file of distances", rb"Sparsetone \S+ distances"),
     "m3u": ("a playlist", rb"#EXTM3U"),
-    "csv": ("a CSV list of tracks", rb"path,artist,album,title,seconds,genre,probability"),
+    "csv": ("a CSV list of tracks", rb"path,artist,album,(title,seconds,genre,probability|tracks)"),
     "predictions": ("a file of predictions", rb"method,path,artist,fold"),
     "jsonl": ("a JSON Lines list of tracks", rb'\{"path": '),
     "table": ("a table of tracks", rb"[a-z ]+  path\n"),

@@ -1,14 +1,13 @@
-"""Standard output: rows as a table, CSV, JSON Lines or a playlist. Users' text stays text."""
+"""Standard output: rows as a table, CSV or JSON Lines. Users' text stays text."""
 
 import csv
 import json
-import os
 import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
-from sparsetone.text import printable
+from sparsetone.cli.table import write_table
+from sparsetone.text import clock, printable
 
 Row = dict[str, Any]
 _SURE = 0.6
@@ -30,27 +29,7 @@ def write_rows(rows: Iterable[Row], columns: Sequence[str], form: str) -> None:
             [_csv_cell(column, _value(row, column)) for column in columns] for row in rows
         )
     else:
-        write_table(columns, [[_table_cell(row, column) for column in columns] for row in rows])
-
-
-def write_table(header: Sequence[str], body: Sequence[Sequence[str]]) -> None:
-    """Aligned columns, less any empty ones. Nothing is wrapped, so paths can be copied."""
-    from rich.cells import cell_len
-
-    lines = [[printable(cell) for cell in line] for line in (header, *body)]
-    kept = [i for i in range(len(header)) if not body or any(line[i] for line in body)]
-    widths = {i: max(cell_len(line[i]) for line in lines) for i in kept}
-    for line in lines:
-        print("  ".join(line[i] + " " * (widths[i] - cell_len(line[i])) for i in kept).rstrip())
-
-
-def write_playlist(entries: Iterable[tuple[str, str, float | None]]) -> None:
-    """Extended M3U in UTF-8, from paths, labels and lengths."""
-    print("#EXTM3U")
-    for path, label, seconds in entries:
-        print(f"#EXTINF:{round(seconds) if seconds else -1},{printable(label)}")
-        # A path that cannot stand on a line goes as a file address, which players also read.
-        print(path if printable(path) == path.strip() else Path(os.path.abspath(path)).as_uri())
+        write_table(columns, _table_body(list(rows), columns))
 
 
 def _value(row: Row, column: str) -> Any:
@@ -72,18 +51,30 @@ def _csv_cell(column: str, value: Any) -> Any:
     return f"./{text}" if column == "path" else f"'{text}"
 
 
-def _table_cell(row: Row, column: str) -> str:
-    value = _value(row, column)
-    if column == "genre" and row.get("genre_probabilities"):
-        (first, share), *others = row["genre_probabilities"].items()
-        close = [
-            (name, p)
-            for name, p in others[:2]
-            if share < _SURE and (p >= _RUNNER_UP or name == others[0][0])
-        ]
-        return ", ".join(f"{name} {p:.0%}" for name, p in [(first, share), *close])
-    if isinstance(value, float):
-        return format(
-            value, {"valence": "+.2f", "arousal": "+.2f", "time": ".1f"}.get(column, ".3f")
-        )
-    return "" if value is None else str(value)
+def _table_body(rows: list[Row], columns: Sequence[str]) -> list[tuple[str, ...]]:
+    return list(zip(*(_table_column(rows, column) for column in columns), strict=True))
+
+
+def _table_column(rows: list[Row], column: str) -> list[str]:
+    if column == "length":
+        return [clock(row["seconds"]) if row["seconds"] else "" for row in rows]
+    if column == "genre":
+        return list(map(_genre_cell, rows))
+    style = {"valence": "+.2f", "arousal": "+.2f", "time": ".1f"}.get(column, ".3f")
+    values = (_value(row, column) for row in rows)
+    return [
+        format(own, style) if isinstance(own, float) else "" if own is None else str(own)
+        for own in values
+    ]
+
+
+def _genre_cell(row: Row) -> str:
+    if not row.get("genre_probabilities") or "music" in row:  # A library's row has its own.
+        return row.get("genre") or ""
+    (first, share), *others = row["genre_probabilities"].items()
+    close = [
+        (name, p)
+        for name, p in others[:2]
+        if share < _SURE and (p >= _RUNNER_UP or name == others[0][0])
+    ]
+    return ", ".join(f"{name} {p:.0%}" for name, p in [(first, share), *close])

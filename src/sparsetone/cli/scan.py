@@ -12,6 +12,13 @@ def scan(
     folders: Annotated[list[str], Argument(help="Folders of music.")],
     library: options.LibraryFile = None,
     model: options.Models = None,
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Leave out such files or folders, in later scans too."),
+    ] = None,
+    include: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="Take back an earlier --exclude.")
+    ] = None,
     whole: options.Whole = False,
     prune: Annotated[
         bool, Option("--prune", help="Remove tracks whose files are gone from these folders.")
@@ -30,6 +37,8 @@ def scan(
         report = opened.scan(
             folders,
             models=model or [],
+            exclude=exclude or [],
+            include=include or [],
             whole=whole,
             prune=prune,
             retry_failed=retry_failed,

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from sparsetone.cli.outputs import printing_to
-from sparsetone.cli.rows import Row, write_rows, write_table
+from sparsetone.cli.rows import Row, write_rows
+from sparsetone.cli.table import write_table
 from sparsetone.evaluation.records import Evaluation, Result
 
 

@@ -26,7 +26,9 @@ def is_hidden(name: str) -> bool:
 
 
 def walk(
-    folder: str | os.PathLike[str], on_error: Callable[[OSError], None] | None = None
+    folder: str | os.PathLike[str],
+    on_error: Callable[[OSError], None] | None = None,
+    skip: Callable[[str], bool] = lambda path: False,
 ) -> Iterator[str]:
     """Yield the files below a folder, in order. Links are followed, each folder once."""
     seen: set[str] = set()
@@ -38,7 +40,8 @@ def walk(
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not is_hidden(name))
+        shown = sorted(name for name in folders if not is_hidden(name))
+        folders[:] = [name for name in shown if not skip(os.path.join(parent, name))]
         yield from (os.path.join(parent, name) for name in sorted(names) if name[:2] != "._")
 
 

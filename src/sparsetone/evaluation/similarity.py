@@ -173,6 +173,8 @@ class SimilarityScoring(Scoring):
             notes.append("there are no tags or genres, so only hubs can be measured")
         elif not any(map(genre_of, self.examples)):
             notes.append("there are no genres, so precision cannot be measured")
+        if self._tags.names and (bare := int((~self._tags.known.any(axis=1)).sum())):
+            notes.append(f"{bare} of {len(self.examples)} tracks have no tags, and are only ranked")
         if min(len(one.test) for one in self.folds) <= max(RANKS):
             notes.append("a fold has few tracks, so precision at high ranks may not be measurable")
         if max(len(one.test) for one in self.folds) > MAX_TEST_TRACKS:

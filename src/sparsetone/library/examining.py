@@ -3,13 +3,16 @@
 import hashlib
 import os
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from sparsetone.arrays import Array
 from sparsetone.audio.container import content_hash
+from sparsetone.audio.sources import Part
 from sparsetone.audio.tags import read_tags
 from sparsetone.errors import TrackError
-from sparsetone.library.store import KnownAudio
+from sparsetone.library.paths import file_of
+from sparsetone.library.store import KnownAudio, Stamp
 from sparsetone.models.base import Model
 from sparsetone.pipeline.analysis import Analysis, analyse
 
@@ -29,23 +32,36 @@ class Examined:
         return tuple(map(self.tags.get, ("artist", "album", "title")))
 
 
-def examine(models: list[Model], known: KnownAudio, whole: bool, path: str) -> Examined:
+def examine(models: list[Model], known: KnownAudio, whole: bool, stamp: Stamp) -> Examined:
     """Faults of the file become its analysis; those of the machine are raised."""
     tags: dict[str, str] = {}
-    identity = None
+    path, cue, identity = file_of(stamp.path), stamp.cue, None
+    track = path if cue is None else Part(path, cue.start or 0, cue.stop)
     try:
-        identity = content_hash(path)
-        tags, (settled, was_whole, lacks_fingerprint) = read_tags(path), known[identity]
+        if cue is None:
+            identity, tags = content_hash(path), read_tags(path)
+        else:
+            identity = hash_bytes(
+                f"{_hash_once(path, stamp.marks)} {cue.start} {cue.stop}".encode()
+            )
+            tags = read_tags(path) | {"title": f"Track {cue.number}"} | cue.tags
+        settled, was_whole, lacks_fingerprint = known[identity]
         if not settled:
             whole = whole or was_whole
-            return Examined(identity, tags, analyse(models, path, whole=whole), whole)
-        found = analyse([], path, whole=False).fingerprint if lacks_fingerprint else None
+            return Examined(identity, tags, analyse(models, track, whole=whole), whole)
+        found = analyse([], track, whole=False).fingerprint if lacks_fingerprint else None
         return Examined(identity, tags, fingerprint=found)
     except TrackError as error:
         if error.transient:
             raise
         identity = identity or hash_bytes(_head(path))
         return Examined(identity, tags, None if known[identity][0] else Analysis(error=str(error)))
+
+
+@lru_cache(maxsize=4)
+def _hash_once(path: str, marks: tuple[int, ...]) -> str:
+    """For the tracks of one file, which come one after another."""
+    return content_hash(path)
 
 
 def hash_bytes(content: bytes) -> str:

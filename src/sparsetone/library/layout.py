@@ -8,7 +8,8 @@ from sparsetone.arrays import Array, spans
 from sparsetone.datasets.tags import ALL
 from sparsetone.errors import InputError
 from sparsetone.library.index import Index
-from sparsetone.library.records import Filter, LibraryTrack
+from sparsetone.library.queries import ANALYSED, Row
+from sparsetone.library.records import LibraryTrack
 from sparsetone.models.distances import full_matrix, nearest
 from sparsetone.models.similarity import DistanceModel
 from sparsetone.threads import count_physical_cores, single_blas_thread, thread_map
@@ -50,11 +51,11 @@ def lay_out(index: Index, seed: int, n_jobs: int | None) -> Layout:
         raise InputError(
             f"a map is limited to {MAX_MAP_TRACKS:,} tracks, and there are {len(index.ids):,}"
         )
-    by_audio: dict[int, LibraryTrack] = {}
-    for audio, track in index.store.tracks(Filter()):
-        track.genre_probabilities = track.tags = None
-        if not track.missing:
-            by_audio.setdefault(audio, track)
+    songs: dict[int, Row] = {}
+    for row in index.queries.rows(ANALYSED, details=False):
+        if not row.track.missing:
+            songs.setdefault(row.song, row)
+    by_audio = {row.audio: row.track for row in songs.values()}
     present = np.isin(index.ids, list(by_audio))
     if not present.any():
         raise InputError("all of the library's files are missing: is their drive mounted?")

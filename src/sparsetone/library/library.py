@@ -1,23 +1,42 @@
 """The library's public face."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+import random
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
-from sparsetone.errors import InputError, check_count
+from sparsetone.errors import InputError
+from sparsetone.library.albums import nearest_albums
+from sparsetone.library.copies import groups_of_copies
 from sparsetone.library.database import connect, default_path, is_read_only, transaction
+from sparsetone.library.filters import (
+    MUSIC,
+    Filter,
+    FilterOptions,
+    all_of,
+    by_words,
+    explain_emptiness,
+    listed,
+    make_filters,
+)
 from sparsetone.library.index import Index
 from sparsetone.library.layout import Layout, lay_out
 from sparsetone.library.paths import Paths
-from sparsetone.library.playlists import Selection, nearest_to, way_between
-from sparsetone.library.records import Filter, LibraryTrack, Range, ScanReport
+from sparsetone.library.playlists import Playlist, fill
+from sparsetone.library.queries import Condition, Queries, Row
+from sparsetone.library.ranking import Selection, distances_from, nearest_to, way_between
+from sparsetone.library.records import Album, LibraryTrack, Notify, ScanReport
 from sparsetone.library.scan import Scan
+from sparsetone.library.seeds import Seed, Seeds
 from sparsetone.library.store import Store
 from sparsetone.models.files import PathLike, as_model
-from sparsetone.models.genre import GenreModel
-from sparsetone.text import genre_key
 from sparsetone.workers import Progress, Workers
+
+
+def _quiet(message: str) -> None:
+    pass
 
 
 class Library:
@@ -47,6 +66,7 @@ class Library:
     def __init__(self, path: PathLike | None = None, *, create: bool = True) -> None:
         self.path = default_path() if path is None else Path(path)
         self._store = Store(connect(self.path, create=create))
+        self._queries = Queries(self._store.db)
         self._index: Index | None = None
 
     def __enter__(self) -> Self:
@@ -56,7 +76,7 @@ class Library:
         self.close()
 
     def __len__(self) -> int:
-        return self._store.count()
+        return self._queries.count()
 
     def close(self) -> None:
         """Close the file."""
@@ -67,13 +87,16 @@ class Library:
         folders: PathLike | Iterable[PathLike],
         *,
         models: Iterable[Any] = (),
+        exclude: str | Iterable[str] = (),
+        include: str | Iterable[str] = (),
+        cue_sheets: bool = True,
         whole: bool = False,
         prune: bool = False,
         retry_failed: bool = False,
         n_jobs: int | None = None,
         scheduler: str | None = None,
         progress: Progress | None = None,
-        notify: Callable[[str], None] = lambda message: None,
+        notify: Notify = _quiet,
     ) -> ScanReport:
         """Analyse what is new or changed below some folders.
 
@@ -82,6 +105,11 @@ class Library:
         folders : path or iterable of paths
         models : iterable of paths or fitted estimators, default=()
             They become the library's own. A task that never had one gets the starter.
+        exclude, include : str or iterable of str, default=()
+            Globs of files or folders to leave out below these folders, now and in later scans;
+            and earlier ones to take back. Tracks that they match leave the library.
+        cue_sheets : bool, default=True
+            Cut a file into the tracks that a CUE sheet beside it lists.
         whole : bool, default=False
             Read all of each track, and not excerpts of long ones.
         prune : bool, default=False
@@ -102,17 +130,27 @@ class Library:
         report : ScanReport
         """
         self._check_writable()
-        scan = Scan(self._store, Workers(n_jobs, scheduler, progress), notify)
-        given = [as_model(model) for model in _listed(models)]
-        roots = [os.fspath(folder) for folder in _listed(folders)]
-        return scan.run(roots, given, whole=whole, retry=retry_failed, prune=prune)
+        scan = Scan(
+            self._store, self._queries, Workers(n_jobs, scheduler, progress), notify, cue_sheets
+        )
+        given = [as_model(model) for model in listed(models)]
+        roots = [os.fspath(folder) for folder in listed(folders)]
+        return scan.run(
+            roots,
+            given,
+            whole=whole,
+            retry=retry_failed,
+            prune=prune,
+            exclude=listed(exclude),
+            include=listed(include),
+        )
 
     def forget(self, paths: PathLike | Iterable[PathLike]) -> int:
         """Remove the files at or below some ``paths`` from the library, and return how many."""
         self._check_writable()
         store, found = self._store, set[str]()
         with transaction(store.db):
-            for path in map(os.path.abspath, _listed(paths)):
+            for path in map(os.path.abspath, listed(paths)):
                 below = {row[0] for row in store.files_below(path, Paths().real(path))}
                 if not below:
                     raise InputError(f"the library has nothing at {path}, and was not changed")
@@ -122,75 +160,161 @@ class Library:
             store.remove_unused_audio()
         return len(found)
 
+    def get(self, path: PathLike) -> LibraryTrack | None:
+        """The track that is all of some file, if the library has it."""
+        path = os.path.abspath(path)
+        own = Condition(
+            "(path = ? OR real = ?)", [*map(os.fsencode, (path, os.path.realpath(path)))]
+        )
+        return next((row.track for row in self._queries.rows(own)), None)
+
     def tracks(
         self,
+        words: str | None = None,
         *,
-        genre: str | Iterable[str] | None = None,
-        valence: Range | None = None,
-        arousal: Range | None = None,
+        sort: str | None = None,
+        shuffle: bool = False,
+        random_state: int | None = None,
+        k: int | None = None,
+        minutes: float | None = None,
+        per_artist: int | None = None,
         failed: bool = False,
+        details: bool = True,
+        notify: Notify = _quiet,
+        **filters: Unpack[FilterOptions],
     ) -> Iterator[LibraryTrack]:
-        """The analysed tracks within some limits, in order of path.
+        """The analysed tracks that pass some filters.
+
+        With ``shuffle``, ``k``, ``minutes`` or ``per_artist`` they are a playlist, which has each
+        song once and no missing file.
 
         Parameters
         ----------
-        genre : str or iterable of str, default=None
-            Only tracks of any of these genres.
-        valence, arousal : (low, high), default=None
-            Only tracks in these ranges. Either end may be None.
+        words : str, default=None
+            Each must occur in a track's tags, its file's name or its two nearest folders.
+        sort : str, default="path"
+            Or artist, album, title, seconds, genre, probability, valence or arousal. A leading
+            ``-`` puts the highest first.
+        shuffle : bool, default=False
+            Take them in a random order, which an int as ``random_state`` repeats.
+        k : int, default=None
+            At most so many tracks.
+        minutes : float, default=None
+            As many as last this long, to within half a track. Only music counts.
+        per_artist : int, default=None
+            At most so many tracks by one artist.
         failed : bool, default=False
             Give the files that failed instead.
+        details : bool, default=True
+            False leaves out ``tags``, ``genre_probabilities`` and ``models``, and is much faster.
+        notify : callable
+            Is told which filter left nothing, or that a playlist is short.
+        genre : str or iterable of str, default=None
+            Only tracks of any of these genres, with a probability of 0.4 or more.
+        tag : str or iterable of str, default=None
+            Only tracks with all of these tags, at a weight of 0.35 or more.
+        valence, arousal, seconds : (low, high), default=None
+            Only tracks in these ranges. Either end may be None.
         """
+        if shuffle and sort:
+            raise InputError("tracks can be sorted or shuffled, but not both")
+        playlist, tests = Playlist(k, minutes, per_artist), self._filters(None, filters)
+        where = self._audio_for(playlist, tests) & by_words(words or "").condition
+        if failed:
+            if tests or minutes or per_artist:
+                raise InputError("files that failed have nothing to filter by but their words")
+            where = Condition("error IS NOT NULL") & by_words(words or "").condition
+        rows: Iterable[Row] = self._queries.rows(where, sort or "path", details=False)
+        if not (failed or self._explain([*self._filters(words, {}), *tests], notify)):
+            return iter(())
+        if shuffle:
+            random.Random(random_state).shuffle(rows := list(rows))
+        if failed:
+            rows = islice(rows, k)
+        elif shuffle or (k, minutes, per_artist) != (None, None, None):
+            rows = list(fill(playlist, rows))
+            playlist.report(notify)
+        return (row.track for row in (map(self._queries.with_details, rows) if details else rows))
+
+    def duplicates(
+        self, words: str | None = None, *, notify: Notify = _quiet, **filters: Unpack[FilterOptions]
+    ) -> list[list[LibraryTrack]]:
+        """The files of each song that has several. The parameters are as for :meth:`tracks`."""
+        if unread := self._queries.count(Condition("changed_ns IS NULL")):
+            notify(f"{unread:,} tracks were last read by an earlier version: scan them first")
+        tests = self._filters(words, filters)
         return (
-            track
-            for _, track in self._store.tracks(self._filter(genre, valence, arousal), failed=failed)
+            groups_of_copies(self._queries, all_of(tests)) if self._explain(tests, notify) else []
         )
 
     def similar(
         self,
-        seeds: PathLike | Iterable[PathLike],
-        k: int = 10,
+        seeds: PathLike | Iterable[PathLike | list[str]],
+        k: int | None = None,
         *,
         to: PathLike | None = None,
         facet: str | None = None,
-        genre: str | Iterable[str] | None = None,
-        valence: Range | None = None,
-        arousal: Range | None = None,
+        minutes: float | None = None,
         per_artist: int | None = None,
         fold_duplicates: bool = True,
+        notify: Notify = _quiet,
+        **filters: Unpack[FilterOptions],
     ) -> list[LibraryTrack]:
         """The tracks nearest to some seeds, the nearest first.
 
         Parameters
         ----------
         seeds : path, str or iterable of these
-            Files, inside the library or not, or words from a track's tags.
-        k : int, default=10
-            How many tracks.
+            Files, folders or playlists, inside the library or not; or the words of a title, an
+            artist or an album, which may follow ``title:``, ``artist:`` or ``album:``. A list of
+            files among them is one seed, as a playlist is.
+        k : int, default=None
+            How many tracks. Without ``minutes``, None means 10.
         to : path or str, default=None
-            Give instead ``k`` tracks that lead smoothly from one seed to this track.
+            Give instead tracks that lead smoothly from one seed track to this one.
         facet : str, default=None
             Compare by one facet of the tags, such as ``"emotion"``.
-        genre : str or iterable of str, default=None
-            Only tracks of any of these genres.
-        valence, arousal : (low, high), default=None
-            Only tracks in these ranges. Either end may be None.
-        per_artist : int, default=None
-            At most so many tracks by one artist.
         fold_duplicates : bool, default=True
             List a song once, however many encodings of it there are.
+        minutes, per_artist, notify, genre, tag, valence, arousal, seconds
+            As for :meth:`tracks`.
         """
-        count, index = check_count("k", k), self._current_index()
-        index.model.check_facet(facet)
-        cap = None if per_artist is None else check_count("per_artist", per_artist)
-        limits, names = self._filter(genre, valence, arousal), _listed(seeds)
-        if not names or (to is not None and len(names) > 1):
-            raise InputError("give one or more seed tracks, or just one for a way to another track")
-        found = [index.find(name) for name in [*names, *([] if to is None else [to])]]
-        selection = Selection(index, found, limits, cap, fold_duplicates)
+        playlist = Playlist(10 if k is None and minutes is None else k, minutes, per_artist)
+        tests, names = self._filters(None, filters), listed(seeds)
+        index, found = self._seeds(names and [*names, *listed(to)], facet, notify)
+        if to is not None and [len(seed.sample) for seed in found] != [1, 1]:
+            raise InputError("a way leads from one track to one other")
+        where = self._audio_for(playlist, tests)
+        where = where if to is None else where & MUSIC
+        selection = Selection(index, found, where, playlist, fold_duplicates)
         if to is None:
-            return nearest_to(selection, found, count, facet)
-        return way_between(selection, found[0], found[1], min(count, len(index.ids) + 2), facet)
+            tracks = nearest_to(selection, found, facet)
+        else:
+            tracks = way_between(selection, found[0].sample[0], found[1].sample[0], facet)
+        self._account_for(playlist, tests, notify)
+        return tracks
+
+    def similar_albums(
+        self,
+        seeds: PathLike | Iterable[PathLike | list[str]],
+        k: int | None = None,
+        *,
+        facet: str | None = None,
+        minutes: float | None = None,
+        per_artist: int | None = None,
+        fold_duplicates: bool = True,
+        notify: Notify = _quiet,
+        **filters: Unpack[FilterOptions],
+    ) -> list[Album]:
+        """As :meth:`similar`, for whole albums. One passes the filters if half of its tracks do."""
+        playlist = Playlist(10 if k is None and minutes is None else k, minutes, per_artist)
+        tests = self._filters(None, filters)
+        index, found = self._seeds(listed(seeds), facet, notify)
+        distances, where = distances_from(index, found, facet), self._audio_for(playlist, tests)
+        songs = [row.song for seed in found for row in seed.rows]
+        albums = list(nearest_albums(index, distances, songs, where, playlist, fold_duplicates))
+        self._account_for(playlist, tests, notify)
+        return albums
 
     def outdated(self) -> dict[str, int]:
         """For each task whose model has changed, how many tracks await a scan with the new one."""
@@ -207,21 +331,37 @@ class Library:
         """
         return lay_out(self._current_index(), random_state, n_jobs)
 
-    def _filter(
-        self, genre: str | Iterable[str] | None, valence: Range | None, arousal: Range | None
-    ) -> Filter:
-        genres = () if genre is None else tuple(map(str, _listed(genre)))
-        for name in genres:
-            if not self._store.has_genre(name) and "genre" in self._store.model_keys():
-                model = self._store.model("genre")
-                assert isinstance(model, GenreModel)
-                if genre_key(name) not in map(genre_key, model.classes):
-                    raise InputError(
-                        f"there is no genre {name!r}; the genres are: {', '.join(model.classes)}"
-                    )
-        return Filter(
-            genres, valence and (valence[0], valence[1]), arousal and (arousal[0], arousal[1])
-        )
+    def _filters(self, words: str | None, options: FilterOptions) -> list[Filter]:
+        others = make_filters(self._store, self._queries, **options)
+        return [by_words(words), *others] if words else others
+
+    def _audio_for(self, playlist: Playlist, tests: list[Filter]) -> Condition:
+        """What may go into a playlist, which learns from that how long a typical track is."""
+        if not playlist.timed:
+            return all_of(tests)
+        playlist.typical = self._queries.median_seconds(all_of(tests) & MUSIC)
+        return all_of(tests) & MUSIC
+
+    def _explain(self, tests: list[Filter], notify: Notify) -> bool:
+        """Whether any track passes. If not, the user is told why."""
+        if reason := explain_emptiness(self._queries, tests):
+            notify(reason)
+        return reason is None
+
+    def _account_for(self, playlist: Playlist, tests: list[Filter], notify: Notify) -> None:
+        if playlist.count or self._explain(tests, notify):
+            playlist.report(notify)
+            if not (playlist.count or playlist.timed):
+                notify("Nothing is left but the seeds, their copies and missing files")
+
+    def _seeds(
+        self, names: list[PathLike], facet: str | None, notify: Notify
+    ) -> tuple[Index, list[Seed]]:
+        index = self._current_index()
+        index.model.check_facet(facet)
+        if not names:
+            raise InputError("give one or more seeds")
+        return index, list(map(Seeds(index, notify).find, names))
 
     def _check_writable(self) -> None:
         if is_read_only(self.path):
@@ -231,9 +371,5 @@ class Library:
 
     def _current_index(self) -> Index:
         if self._index is None or self._index.version != self._store.version:
-            self._index = Index(self._store)
+            self._index = Index(self._store, self._queries)
         return self._index
-
-
-def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

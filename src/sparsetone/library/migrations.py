@@ -1,10 +1,11 @@
 """Bringing a library of an earlier format up to today's, inside its caller's transaction."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Callable
 
-from sparsetone.library.store import search_words
+from sparsetone.library.store import search_words, tag_names
 from sparsetone.text import genre_key
 
 # The keys of the starters of 0.1.0
@@ -23,6 +24,8 @@ def _from_version_1(db: sqlite3.Connection) -> None:
 
     db.create_function("search_words", 4, words)
     db.create_function("genre_key", 1, genre_key)
+    db.create_function("strongest", 1, lambda text: text and max(json.loads(text).values()))
+    db.create_function("tag_names", 1, lambda text: text and tag_names(json.loads(text)))
     for statement in [
         "ALTER TABLE models ADD COLUMN chosen INTEGER NOT NULL DEFAULT 1",
         f"UPDATE models SET chosen = key NOT IN {_FIRST_STARTERS}",
@@ -39,6 +42,20 @@ def _from_version_1(db: sqlite3.Connection) -> None:
         "ALTER TABLE files ADD COLUMN missing INTEGER NOT NULL DEFAULT 0",
         "UPDATE files SET real = path, words = search_words(path, artist, album, title)",
         "CREATE INDEX files_by_real ON files (real)",
+        "ALTER TABLE files ADD COLUMN start REAL",
+        "ALTER TABLE files ADD COLUMN sheet BLOB",
+        "ALTER TABLE audio ADD COLUMN probability REAL",
+        "ALTER TABLE audio ADD COLUMN tag_names TEXT",
+        "ALTER TABLE audio ADD COLUMN music INTEGER NOT NULL DEFAULT 1",
+        "ALTER TABLE audio ADD COLUMN song INTEGER",
+        """UPDATE audio SET (probability, tag_names) = (
+            SELECT strongest(genre_probabilities), tag_names(tags) FROM details WHERE audio = id
+        )""",
+        "CREATE INDEX audio_by_length ON audio (seconds, valence, arousal)",
+        "CREATE INDEX audio_by_song ON audio (song) WHERE song IS NOT NULL",
+        """CREATE TABLE exclusions (
+            root BLOB NOT NULL, pattern BLOB NOT NULL, UNIQUE (root, pattern)
+        )""",
     ]:
         db.execute(statement)
 

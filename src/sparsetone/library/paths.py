@@ -1,11 +1,14 @@
 """What a path says about a file: which one it really is, and whether it is gone for good."""
 
 import os
+import re
 from functools import cache
 from pathlib import Path
 
 from sparsetone.datasets.files import is_hidden, walk_audio
 from sparsetone.text import normalize_name
+
+_PART = re.compile(r"(.*\.\w+)[/\\]track\d{4}", re.DOTALL)
 
 
 class Paths:
@@ -16,7 +19,7 @@ class Paths:
         self._mount_above = cache(self._find_mount_above)
         self._is_vacant = cache(_is_vacant)
         self._is_unmounted = cache(_is_unmounted)
-        self._names = cache(_names)
+        self.names = cache(_names)
 
     def real(self, path: str) -> str:
         """One spelling for all that lead to a file, by links, letter case or Unicode form."""
@@ -24,7 +27,7 @@ class Paths:
         if not name:
             return folder
         folder = self._real_folder(folder)
-        names = self._names(folder)
+        names = self.names(folder)
         if name not in names and os.path.exists(path):  # The file system took it for another.
             name = next(
                 (other for other in names if normalize_name(other) == normalize_name(name)), name
@@ -50,10 +53,20 @@ class Paths:
         return folder if parent == folder or os.path.ismount(folder) else self._mount_above(parent)
 
 
+def part_path(file: str, number: int) -> str:
+    """What the library calls one track of a file with a CUE sheet. The file acts as its folder."""
+    return os.path.join(file, f"track{number:04}")
+
+
+def file_of(path: str) -> str:
+    """The file that holds a track: the path itself, unless it comes from :func:`part_path`."""
+    return match[1] if (match := _PART.fullmatch(path)) else path
+
+
 def is_gone(path: str) -> bool:
-    """True only if the file is surely absent, and not merely out of reach."""
+    """True only if a track's file is surely absent, and not merely out of reach."""
     try:
-        os.stat(path)
+        os.stat(file_of(path))
     except OSError as error:
         return isinstance(error, FileNotFoundError | NotADirectoryError)
     return False

@@ -1,89 +1,74 @@
-"""Choosing tracks: the nearest to some seeds, or those along the way between two."""
+"""Filling a playlist from tracks in any order of merit: sorted, shuffled, or nearest first."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 
-import numpy as np
-
-from sparsetone.arrays import Array, smallest
-from sparsetone.library.index import Candidate, Index
-from sparsetone.library.records import Filter, LibraryTrack
-from sparsetone.text import lead_artist
+from sparsetone.errors import InputError, check_count, check_number
+from sparsetone.library.queries import Row
+from sparsetone.library.records import LibraryTrack, Notify
+from sparsetone.text import clock, lead_artist
 
 
-class Selection:
-    """A growing playlist that admits no duplicate, and only so many tracks by one artist."""
+class Playlist:
+    """The limits on a playlist, and what it holds so far. Its entries may also be albums.
 
-    def __init__(
-        self,
-        index: Index,
-        seeds: list[Candidate],
-        limits: Filter,
-        per_artist: int | None,
-        fold_duplicates: bool,
-    ) -> None:
-        self.index, self.per_artist, self.fold_duplicates = index, per_artist, fold_duplicates
-        self.open = index.allowed(limits).copy()
-        self.open[np.isin(index.ids, [seed.audio or -1 for seed in seeds])] = False
-        self._taken = list(seeds)
+    With ``minutes`` it ends within half of one of its entries from that length. An entry that
+    would overshoot by more than half of the ``typical`` one is passed over, and so is a
+    snippet of less than a sixth of it.
+    """
+
+    def __init__(self, k: int | None, minutes: float | None, per_artist: int | None) -> None:
+        self.k = math.inf if k is None else check_count("k", k)
+        self.target = math.inf if minutes is None else 60 * check_number("minutes", minutes)
+        if not self.target:
+            raise InputError("minutes must be more than 0")
+        self.per_artist = math.inf if per_artist is None else check_count("per_artist", per_artist)
+        self.typical = self.seconds = self._longest = 0.0
+        self.count = 0
         self._artists: Counter[str | None] = Counter()
 
-    def take(self, costs: Array, count: int) -> Iterator[tuple[int, Candidate]]:
-        """Admit up to ``count`` of the cheapest tracks."""
-        batch = 2 * count + 8
-        while count and self.open.any():
-            left = np.where(self.open, costs, np.inf)
-            for row in smallest(left, min(batch, int(self.open.sum()))):
-                self.open[row] = False
-                candidate = self.index.candidate(row)
-                if candidate and not candidate.track.missing and self._admit(candidate):
-                    yield row, candidate
-                    count -= 1
-                    if not count:
-                        return
-            batch *= 4
+    @property
+    def timed(self) -> bool:
+        return self.target < math.inf
 
-    def _admit(self, candidate: Candidate) -> bool:
-        artist = lead_artist(candidate.track.artist)
-        if artist and self.per_artist is not None and self._artists[artist] >= self.per_artist:
-            return False
-        if self.fold_duplicates and any(map(candidate.duplicates, self._rivals())):
-            return False
-        self._artists[artist] += 1
-        self._taken.append(candidate)
-        return True
+    @property
+    def full(self) -> bool:
+        left = self.target - self.seconds
+        return self.count >= self.k or left <= min(self.typical, self._longest) / 2
 
-    def _rivals(self) -> list[Candidate]:
-        """Copies rank close together, so a long list needs only its seeds and latest checked."""
-        return self._taken if len(self._taken) <= 100 else self._taken[:20] + self._taken[-80:]
+    @property
+    def room(self) -> float:
+        """The length of the longest entry that it could still take."""
+        left = self.target - self.seconds
+        return min(left + self.typical / 2, 2 * left)
 
+    def allows(self, seconds: float | None, artist: str | None) -> bool:
+        lead = lead_artist(artist)
+        fits = not self.timed or self.typical / 6 <= (seconds or 0) <= self.room
+        return fits and not (lead and self._artists[lead] >= self.per_artist)
 
-def nearest_to(
-    selection: Selection, seeds: list[Candidate], count: int, facet: str | None
-) -> list[LibraryTrack]:
-    """The tracks at the least mean distance from the seeds."""
-    distances = np.mean([selection.index.distances(seed, facet) for seed in seeds], axis=0)
-    return [_at(found, distances[row]) for row, found in selection.take(distances, count)]
+    def add(self, seconds: float | None, artist: str | None) -> None:
+        self._artists[lead_artist(artist)] += 1
+        self.count, self.seconds = self.count + 1, self.seconds + (seconds or 0)
+        self._longest = max(self._longest, seconds or 0)
+
+    def report(self, notify: Notify) -> None:
+        """Say so if it fell short of its length."""
+        if self.timed and not self.full:
+            notify(f"What fits lasts only {clock(self.seconds)} of the {clock(self.target)} wanted")
 
 
-def way_between(
-    selection: Selection, start: Candidate, end: Candidate, count: int, facet: str | None
-) -> list[LibraryTrack]:
-    """``count`` tracks from start to end, both included, each with its distance from the last.
-
-    Each step takes the track that best combines even progress, a short step and a short detour.
-    """
-    index = selection.index
-    from_start, from_end = index.distances(start, facet), index.distances(end, facet)
-    length, last, way = index.between(start, end, facet), start, [_at(start, 0)]
-    for progress in np.linspace(-length, length, count)[1:-1]:
-        steps = index.distances(last, facet)
-        costs = np.abs(from_start - from_end - progress) + steps + 0.5 * (from_start + from_end)
-        for row, last in selection.take(costs, 1):
-            way.append(_at(last, steps[row]))
-    return [*way, _at(end, index.between(last, end, facet))]
-
-
-def _at(candidate: Candidate, distance: float) -> LibraryTrack:
-    return replace(candidate.track, distance=max(float(distance), 0.0))
+def fill(playlist: Playlist, rows: Iterable[Row]) -> Iterator[Row]:
+    """Take from rows in order, each song once, and no file that is missing."""
+    songs = set[int]()
+    for row in rows:
+        track: LibraryTrack = row.track
+        if not (track.missing or row.song in songs) and playlist.allows(
+            track.seconds, track.artist
+        ):
+            playlist.add(track.seconds, track.artist)
+            songs.add(row.song)
+            yield row
+            if playlist.full:
+                return

@@ -1,14 +1,14 @@
 """What the library takes and gives."""
 
-import math
+import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
-from sparsetone.errors import InputError
-from sparsetone.text import genre_key
-
-Range = tuple[float | None, float | None]
+Notify = Callable[[str], None]
+SURE = 0.4
+"""A genre with less probability is a weak guess, which no filter takes for that genre."""
+TAGGED = 0.35
+"""The weight from which a track has a tag."""
 EMPTY = "the library is empty: fill it with `sparsetone scan FOLDER`"
 
 
@@ -19,8 +19,11 @@ class LibraryTrack:
     Attributes
     ----------
     path : str
+        Its file.
     artist, album, title : str
         From its tags.
+    name : str
+        Its title or, where there is none, its file's name.
     label : str
         ``Artist - Title``, as far as the tags give them.
     seconds, genre, genre_probabilities, valence, arousal, tags, note, error
@@ -31,6 +34,16 @@ class LibraryTrack:
         From the seeds, in the results of a search.
     missing : bool
         True if the last scan did not find it, and it is still gone.
+    probability : float
+        Of its genre.
+    music : bool
+        False for speech, noise and the like, whose genre, emotion and tags mean nothing.
+    start : float
+        For a track of a CUE sheet, where in its file it starts, in seconds.
+    entry : str
+        For such a track, the sheet's path and its number there: ``Album.cue/track0003``.
+    size : int
+        Of its file, in bytes.
 
     Examples
     --------
@@ -53,36 +66,56 @@ class LibraryTrack:
     error: str | None = None
     distance: float | None = None
     missing: bool | None = None
+    probability: float | None = None
+    music: bool | None = None
+    start: float | None = None
+    entry: str | None = None
+    size: int | None = None
+
+    @property
+    def name(self) -> str:
+        """Its title or, where there is none, its file's name."""
+        return self.title or os.path.splitext(os.path.basename(self.path))[0]
 
     @property
     def label(self) -> str:
         """``Artist - Title``, as far as the tags give them."""
-        return " - ".join(filter(None, [self.artist, self.title or Path(self.path).stem]))
+        return " - ".join(filter(None, [self.artist, self.name]))
 
 
-@dataclass(frozen=True)
-class Filter:
-    """Limits on tracks. Either end of a range may be None."""
+@dataclass
+class Album:
+    """Tracks with one album tag in one folder, or in its folders for discs.
 
-    genres: tuple[str, ...] = ()  # Any of them
-    valence: Range | None = None
-    arousal: Range | None = None
+    Attributes
+    ----------
+    title : str
+        The album tag or, where there is none, the folder's name.
+    artist : str
+        That of most of its tracks; None if there is no such one.
+    path : str
+        Its folder.
+    tracks : list of LibraryTrack
+        In the order of their paths.
+    seconds : float
+    distance : float
+        The mean of its tracks' distances from the seeds.
 
-    def as_sql(self) -> tuple[str, list[Any]]:
-        """A condition on the table ``audio``, and its parameters."""
-        conditions, values = ["1"], list[Any]()
-        if self.genres:
-            conditions.append(f"folded_genre IN ({', '.join('?' * len(self.genres))})")
-            values += map(genre_key, self.genres)
-        for name, limits in [("valence", self.valence), ("arousal", self.arousal)]:
-            if limits is not None:
-                low = -math.inf if limits[0] is None else limits[0]
-                high = math.inf if limits[1] is None else limits[1]
-                if not low <= high:
-                    raise InputError(f"{name} must run from low to high, not from {low} to {high}")
-                conditions.append(f"{name} BETWEEN ? AND ?")
-                values += [low, high]
-        return " AND ".join(conditions), values
+    Examples
+    --------
+    >>> st.Album("Blue", "Ada", "/music", [st.LibraryTrack("/music/1.flac", seconds=9)], 0).seconds
+    9
+    """
+
+    title: str
+    artist: str | None
+    path: str
+    tracks: list[LibraryTrack]
+    distance: float
+
+    @property
+    def seconds(self) -> float:
+        return sum(track.seconds or 0 for track in self.tracks)
 
 
 @dataclass
@@ -97,7 +130,7 @@ class ScanReport:
     failed_before : int
         Failed at an earlier scan, and unchanged since.
     missing, removed : int
-        Gone from the scanned folders: kept, or pruned.
+        Gone from the scanned folders: kept; or pruned or excluded.
     failures : dict of str to str
         The paths that failed in this scan, and why.
 

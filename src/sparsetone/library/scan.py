@@ -2,17 +2,22 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
-from sparsetone.datasets.files import walk_audio
+from sparsetone.datasets.files import is_audio, walk
 from sparsetone.errors import InputError, one_line
+from sparsetone.library.copies import note_copies
+from sparsetone.library.cue import CueTrack, cut_files
 from sparsetone.library.database import transaction
 from sparsetone.library.examining import Examined, examine, hash_bytes
-from sparsetone.library.paths import Paths, is_gone
-from sparsetone.library.records import ScanReport
+from sparsetone.library.exclusions import Exclusions
+from sparsetone.library.paths import Paths, file_of, is_gone
+from sparsetone.library.queries import Queries
+from sparsetone.library.records import Notify, ScanReport
 from sparsetone.library.store import Goal, Stamp, Store
 from sparsetone.models.base import Model
 from sparsetone.models.files import by_task, starter
@@ -29,12 +34,17 @@ class Scan:
     """One scan. Whenever it is stopped, the library holds every track that was finished."""
 
     store: Store
+    queries: Queries
     workers: Workers
-    notify: Callable[[str], None]
+    notify: Notify
+    cue_sheets: bool
     report: ScanReport = field(default_factory=ScanReport)
     _paths: Paths = field(default_factory=Paths)
     _seen: set[str] = field(default_factory=set)
     _moved: set[str] = field(default_factory=set)
+    _files: set[str] = field(default_factory=set)  # Seen, whether whole or cut into tracks
+    _cuts: dict[str, dict[str, list[CueTrack]]] = field(default_factory=dict)  # By folder
+    _excluded: Exclusions = field(default_factory=lambda: Exclusions([]))
 
     def run(
         self,
@@ -44,13 +54,16 @@ class Scan:
         whole: bool,
         retry: bool,
         prune: bool,
+        exclude: Sequence[str],
+        include: Sequence[str],
     ) -> ScanReport:
         for folder in folders:
             if not Path(folder).exists():
                 raise InputError(f"{folder}: no such folder; nothing in the library was changed")
+        roots = list(dict.fromkeys(os.path.abspath(folder) for folder in folders))
+        self._settle_exclusions(roots, exclude, include)
         models = self._settle_models(given)
         goal = Goal({model.task: model.key for model in models}, whole, retry)
-        roots = list(dict.fromkeys(os.path.abspath(folder) for folder in folders))
 
         due, filled = self._survey(roots, goal)
         self._read(due, models, goal)
@@ -58,6 +71,31 @@ class Scan:
             self._settle_missing(roots, filled if prune else set())
             self.store.remove_unused_audio()
         return self.report
+
+    def _settle_exclusions(
+        self, roots: list[str], exclude: Sequence[str], include: Sequence[str]
+    ) -> None:
+        def bearing() -> list[tuple[str, str]]:
+            return [
+                (own, glob)
+                for own, glob in self.store.exclusions()
+                if any(Path(own).is_relative_to(r) or Path(r).is_relative_to(own) for r in roots)
+            ]
+
+        if not all(Path(glob).parts for glob in exclude):
+            raise InputError("a pattern to exclude must not be empty")
+        for glob in include:
+            if glob not in (known := [own for _, own in bearing()]):
+                some = f"these are: {', '.join(known)}" if known else "nothing is"
+                raise InputError(f"{glob!r} is not excluded there; {some}")
+        with transaction(self.store.db):
+            for root, glob in bearing():
+                self.store.set_excluded(root, glob, glob not in include)
+            for root, glob in product(roots, exclude):
+                self.store.set_excluded(root, glob, True)
+        if rules := bearing():
+            self.notify(f"Leaving out {', '.join(dict.fromkeys(glob for _, glob in rules))}")
+        self._excluded = Exclusions(rules)
 
     def _settle_models(self, given: Sequence[Model]) -> list[Model]:
         """For each task: the model given, or else the one chosen before, or else the starter."""
@@ -93,7 +131,7 @@ class Scan:
                     mount_point = self._paths.mount_point(real)
                     due.setdefault(real, replace(stamp, real=real, mount_point=mount_point))
                 self._seen.add(stamp.path)
-            if root not in filled:
+            if root not in filled and not self._excluded(root):
                 self.notify(f"{root} holds no audio files; if it is a drive, is it mounted?")
         for reason, count in reasons.items():
             self.notify(f"{count:,} files to read: {reason}")
@@ -103,13 +141,25 @@ class Scan:
         def complain(error: OSError) -> None:
             self.report.failures[str(error.filename)] = error.strerror or one_line(error)
 
-        for path in walk_audio(root, complain) if Path(root).is_dir() else [root]:
-            try:
-                stamp = Stamp.of(path)
-            except OSError as error:
-                complain(error)
-            else:
-                yield stamp
+        found = walk(root, complain, self._excluded) if Path(root).is_dir() else [root]
+        for path in found:
+            if (is_audio(path) or path == root) and not self._excluded(path):
+                try:
+                    stamp = Stamp.of(path)
+                    stamps = list(map(stamp.part, self._tracks_in(path))) or [stamp]
+                except OSError as error:
+                    complain(error)
+                else:
+                    self._files.add(path)
+                    yield from stamps
+
+    def _tracks_in(self, path: str) -> list[CueTrack]:
+        folder, name = os.path.split(path)
+        if not self.cue_sheets:
+            return []
+        if folder not in self._cuts:
+            self._cuts[folder] = cut_files(folder, self._paths.names(folder), self.notify)
+        return self._cuts[folder].get(name, [])
 
     def _identify(self, stamp: Stamp) -> Stamp:
         """Without opening it, find a new path's file: under another spelling, or moved."""
@@ -153,8 +203,9 @@ class Scan:
         if not due:
             return
         work = partial(examine, models, self.store.known_audio(goal), goal.whole)
-        paths = [stamp.path for stamp in due]
-        for outcome in self.workers.run(work, paths, "Scanning", timeout=timeout_seconds):
+        for outcome in self.workers.run(
+            work, due, "Scanning", timeout=lambda stamp: timeout_seconds(file_of(stamp.path))
+        ):
             with transaction(self.store.db):
                 self._record(due[outcome.index], outcome, goal)
 
@@ -192,9 +243,13 @@ class Scan:
         for old in renamed + [path for path in others if self._paths.real(path) == stamp.real]:
             self.store.remove_file(old)
         self.store.put_file(stamp, audio, found.names)
+        note_copies(self.store, self.queries, audio)
 
     def _settle_missing(self, roots: list[str], pruned: set[str]) -> None:
-        """Mark the files that are gone, or remove them unless their drive may only be unplugged."""
+        """Mark the files that are gone, or remove them unless their drive may only be unplugged.
+
+        Excluded files go too, and so do the rows of a file that is now cut into other tracks.
+        """
         files = {
             path: (root, mount_point, missing)
             for root in roots
@@ -202,6 +257,12 @@ class Scan:
         }
         kept: Counter[str] = Counter()
         for path, (root, mount_point, was_missing) in files.items():
+            if path not in self._seen and (
+                file_of(path) in self._files or self._excluded(file_of(path))
+            ):
+                self.store.remove_file(path)
+                self.report.removed += file_of(path) not in self._files
+                continue
             missing = path not in self._seen and is_gone(path)
             if missing and root in pruned:
                 drive = self._paths.absent_drive(path, mount_point)

@@ -1,10 +1,10 @@
-"""Reading and writing the library's rows. All of its SQL is here."""
+"""The library's rows as a scan reads and writes them."""
 
 import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,16 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import EXCERPT_ABOVE_SECONDS
-from sparsetone.library.paths import is_gone
-from sparsetone.library.records import Filter, LibraryTrack
+from sparsetone.library.cue import CueTrack
+from sparsetone.library.paths import file_of, part_path
+from sparsetone.library.records import TAGGED
 from sparsetone.models.base import Model
 from sparsetone.models.files import model_from_bytes, model_to_bytes
+from sparsetone.models.genre import NOT_MUSIC
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.tasks import TASKS
 from sparsetone.text import genre_key, searchable
 
-_TRACKS = """
-    SELECT path, artist, album, title, missing, audio.*, genre_probabilities, tags
-    FROM files JOIN audio ON audio.id = files.audio LEFT JOIN details ON details.audio = audio.id
-"""
 _SETTLED = """(
     (error IS NOT NULL AND NOT :retry) OR (whole >= :whole AND genre_model = :genre
     AND emotion_model = :emotion AND similarity_model = :similarity)
@@ -53,12 +51,18 @@ class Stamp:
     changed_ns: int  # The system's own record of any change, which a tagger cannot set back
     real: str = ""
     mount_point: str = ""
+    cue: CueTrack | None = None
 
     @classmethod
     def of(cls, path: str) -> "Stamp":
         status = os.stat(path)
         # SQLite's integers end in the year 2262.
         return cls(path, status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63)
+
+    def part(self, cue: CueTrack) -> "Stamp":
+        """One of its tracks, which also changes when its sheet does."""
+        changed_ns = self.changed_ns ^ Stamp.of(cue.sheet).modified_ns
+        return replace(self, path=part_path(self.path, cue.number), changed_ns=changed_ns, cue=cue)
 
     @property
     def marks(self) -> tuple[int, int, int]:
@@ -109,12 +113,22 @@ class Store:
         if not (keys := self.model_keys()):
             return {}
         counts = ", ".join(f"total({task}_model != :{task})" for task in keys)
-        query = f"SELECT {counts} FROM audio JOIN files ON files.audio = audio.id"
-        return {
-            task: int(n)
-            for task, n in zip(keys, self.db.execute(query, keys).fetchone(), strict=False)
-            if n
-        }
+        stale = " OR ".join(f"{task}_model != :{task}" for task in keys)
+        query = f"SELECT {counts} FROM audio CROSS JOIN files ON audio = id WHERE {stale}"
+        found = self.db.execute(query, keys).fetchone()
+        return {task: int(count) for task, count in zip(keys, found, strict=True) if count}
+
+    def exclusions(self) -> list[tuple[str, str]]:
+        rows = self.db.execute("SELECT root, pattern FROM exclusions")
+        return [(os.fsdecode(root), os.fsdecode(pattern)) for root, pattern in rows]
+
+    def set_excluded(self, root: str, pattern: str, excluded: bool) -> None:
+        query = (
+            "INSERT OR IGNORE INTO exclusions VALUES (?, ?)"
+            if excluded
+            else "DELETE FROM exclusions WHERE root = ? AND pattern = ?"
+        )
+        self.db.execute(query, [os.fsencode(root), os.fsencode(pattern)])
 
     def file_state(self, path: str, goal: Goal) -> sqlite3.Row | None:
         query = f"""
@@ -144,16 +158,22 @@ class Store:
     def paths_of(self, audio: int) -> Iterator[str]:
         return self._paths("SELECT path FROM files WHERE audio = ? LIMIT 100", [audio])
 
-    def files_below(self, path: str, real: str) -> Iterator[tuple[str, str | None, bool]]:
-        """The path, mount point and missing mark of each file at or below a place."""
+    @staticmethod
+    def below(path: str, real: str) -> tuple[str, list[bytes]]:
+        """A condition on ``files``, and its parameters: at or below a place, by either spelling."""
         values = []
         for place in (path, real):
             prefix = os.fsencode(os.path.join(place, ""))
             values += [os.fsencode(place), prefix, prefix[:-1] + bytes([prefix[-1] + 1])]
-        query = """
-            SELECT path, mount_point, missing FROM files
-            WHERE path = ? OR (path >= ? AND path < ?) OR real = ? OR (real >= ? AND real < ?)
-        """
+        return (
+            "(path = ? OR (path >= ? AND path < ?) OR real = ? OR (real >= ? AND real < ?))",
+            values,
+        )
+
+    def files_below(self, path: str, real: str) -> Iterator[tuple[str, str | None, bool]]:
+        """The path, mount point and missing mark of each file at or below a place."""
+        condition, values = self.below(path, real)
+        query = f"SELECT path, mount_point, missing FROM files WHERE {condition}"
         for name, mount_point, missing in self.db.execute(query, values):
             yield os.fsdecode(name), mount_point and os.fsdecode(mount_point), bool(missing)
 
@@ -180,6 +200,9 @@ class Store:
             "error": _text(found.error),
             "genre": _text(found.genre),
             "folded_genre": _text(found.genre and genre_key(found.genre)),
+            "probability": max((found.genre_probabilities or {}).values(), default=None),
+            "tag_names": tag_names(found.tags or {}),
+            "music": NOT_MUSIC not in (found.note or ""),
             "whole": whole or (found.seconds or 0) <= EXCERPT_ABOVE_SECONDS,
         }
         self.db.execute(
@@ -212,16 +235,27 @@ class Store:
         """``names`` are its artist, album and title."""
         columns = "path, real, mount_point, size, modified_ns, changed_ns, artist, album, title"
         places = map(os.fsencode, (stamp.path, stamp.real, stamp.mount_point))
+        words, cue = search_words(stamp.path, *names), stamp.cue
+        part = (cue.start, os.fsencode(Path(cue.sheet).name)) if cue else (None, None)
         self.db.execute(
-            f"REPLACE INTO files ({columns}, words, audio) VALUES ({', '.join('?' * 11)})",
-            [*places, *stamp.marks, *map(_text, names), search_words(stamp.path, *names), audio],
+            f"REPLACE INTO files ({columns}, words, audio, start, sheet) VALUES ({'?, ' * 12}?)",
+            [*places, *stamp.marks, *map(_text, names), words, audio, *part],
         )
 
     def move_file(self, old: str, new: str, real: str, mount_point: str) -> None:
-        self.db.execute(
-            "UPDATE OR REPLACE files SET path = ?, real = ?, mount_point = ? WHERE path = ?",
-            list(map(os.fsencode, (new, real, mount_point, old))),
-        )
+        query = """
+            UPDATE OR REPLACE files SET words = ?, path = ?, real = ?, mount_point = ?
+            WHERE path = ?
+        """
+        words = search_words(new, *self.tags_of(old))
+        self.db.execute(query, [words, *map(os.fsencode, (new, real, mount_point, old))])
+
+    def join_songs(self, audio: int, other: int) -> None:
+        """Record that two encodings, and all their copies, hold one song."""
+        query = "SELECT coalesce(song, id) FROM audio WHERE id IN (?, ?) ORDER BY 1"
+        first, second = (row[0] for row in self.db.execute(query, [audio, other]))
+        query = "UPDATE audio SET song = ? WHERE id IN (?, ?) OR song = ?"
+        self.db.execute(query, [first, audio, other, second])
 
     def set_missing(self, path: str, missing: bool) -> None:
         self.db.execute("UPDATE files SET missing = ? WHERE path = ?", [missing, os.fsencode(path)])
@@ -231,52 +265,6 @@ class Store:
 
     def remove_unused_audio(self) -> None:
         self.db.execute("DELETE FROM audio WHERE id NOT IN (SELECT audio FROM files)")
-
-    def count(self) -> int:
-        query = (
-            "SELECT count(*) FROM files JOIN audio ON audio.id = files.audio WHERE error IS NULL"
-        )
-        return int(self.db.execute(query).fetchone()[0])
-
-    def is_empty(self) -> bool:
-        return self._first("SELECT 1 FROM files", []) is None
-
-    def has_genre(self, genre: str) -> bool:
-        query = "SELECT 1 FROM audio WHERE folded_genre = ?"
-        return self._first(query, [_text(genre_key(genre))]) is not None
-
-    def tracks(self, limits: Filter, *, failed: bool = False) -> Iterator[tuple[int, LibraryTrack]]:
-        """Files in the order of their paths, each with its audio's id."""
-        condition, values = limits.as_sql()
-        return self._tracks(
-            f"{condition} AND (error IS NOT NULL) = ? ORDER BY path", [*values, failed]
-        )
-
-    def tracks_of(self, audio: int) -> list[LibraryTrack]:
-        return [track for _, track in self._tracks("audio.id = ? ORDER BY path", [audio])]
-
-    def tracks_with_words(self, words: list[str], most: int) -> list[tuple[int, LibraryTrack]]:
-        """Files in whose tags or name every word occurs."""
-        condition = " AND ".join(["error IS NULL", *["instr(words, ?)"] * len(words)])
-        return list(self._tracks(f"{condition} LIMIT ?", [*map(_text, words), most]))
-
-    def audio_within(self, limits: Filter) -> Array:
-        condition, values = limits.as_sql()
-        rows = self.db.execute(f"SELECT id FROM audio WHERE {condition}", values)
-        return np.fromiter((row[0] for row in rows), np.int64)
-
-    def vectors(self, model_key: str) -> tuple[Array, Array]:
-        """The sorted ids and the vectors of all audio that one model analysed."""
-        cursor = self.db.cursor()
-        cursor.row_factory = None
-        ids, vectors = [], bytearray()
-        query = "SELECT audio, vector FROM vectors WHERE model = ? ORDER BY audio"
-        for audio, vector in cursor.execute(query, [model_key]):
-            ids.append(audio)
-            vectors += vector
-        return np.array(ids, np.int64), np.frombuffer(vectors, "<f4").reshape(
-            len(ids), -1 if ids else 0
-        )
 
     def fingerprint(self, audio: int) -> Array | None:
         row = self._first("SELECT fingerprint FROM details WHERE audio = ?", [audio])
@@ -289,36 +277,17 @@ class Store:
     def _paths(self, query: str, values: Sequence[Any]) -> Iterator[str]:
         return (os.fsdecode(row[0]) for row in self.db.execute(query, values))
 
-    def _tracks(self, condition: str, values: Sequence[Any]) -> Iterator[tuple[int, LibraryTrack]]:
-        plain = (
-            "artist",
-            "album",
-            "title",
-            "seconds",
-            "genre",
-            "valence",
-            "arousal",
-            "note",
-            "error",
-        )
-        for row in self.db.execute(f"{_TRACKS} WHERE {condition}", values):
-            track = LibraryTrack(
-                os.fsdecode(row["path"]),
-                **{name: row[name] for name in plain},
-                **{
-                    name: row[name] and json.loads(row[name])
-                    for name in ("genre_probabilities", "tags")
-                },
-                models=None if row["error"] else {task: row[f"{task}_model"] for task in TASKS},
-            )
-            if row["missing"] and is_gone(track.path):  # Its drive may be back since the scan.
-                track.missing = True
-            yield row["id"], track
-
 
 def search_words(path: str, *tags: str | None) -> str:
-    """What a search by words looks in."""
-    return searchable(_text(" ".join([*filter(None, tags), Path(path).stem])) or "")
+    """What a search by words looks in: the tags, the file's name and its two nearest folders."""
+    file = Path(file_of(path))
+    names = [*filter(None, tags), file.stem, *file.parts[1:-1][-2:]]
+    return searchable(_text(" ".join(names)) or "")
+
+
+def tag_names(weights: dict[str, float]) -> str:
+    """The tags that a track has, as they are stored."""
+    return "\n".join(["", *(name for name in weights if weights[name] >= TAGGED), ""])
 
 
 def _text(text: str | None) -> str | None:

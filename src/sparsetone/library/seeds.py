@@ -1,0 +1,179 @@
+"""What a user means by a seed: a file, a folder, a playlist, or a title, artist or album."""
+
+import os
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sparsetone.audio.sources import Part
+from sparsetone.datasets.files import AUDIO_SUFFIXES, walk_audio
+from sparsetone.errors import InputError, TrackError
+from sparsetone.library.albums import album_key, as_album
+from sparsetone.library.copies import Candidate
+from sparsetone.library.filters import all_of, by_words
+from sparsetone.library.index import Index
+from sparsetone.library.m3u import PLAYLIST_SUFFIXES, read_playlist
+from sparsetone.library.paths import Paths, file_of
+from sparsetone.library.queries import Condition, Row
+from sparsetone.library.records import LibraryTrack, Notify
+from sparsetone.pipeline.analysis import analyse
+from sparsetone.text import clock, counted, lead_artist, search_terms
+
+_SAMPLE_TRACKS = 48
+_CHOICES = 6
+_KINDS = ("title", "artist", "album")
+
+
+@dataclass(frozen=True)
+class Seed:
+    """The library's ``rows`` among its tracks, and a ``sample`` of all, which stands for them."""
+
+    rows: list[Row]
+    sample: list[Candidate]
+
+
+class Seeds:
+    def __init__(self, index: Index, notify: Notify) -> None:
+        self._index, self._notify, self._paths = index, notify, Paths()
+
+    def find(self, name: str | os.PathLike[str] | list[str]) -> Seed:
+        if isinstance(name, list):
+            return self._of_files("the list", [(os.path.abspath(own), None) for own in name])
+        path, suffix = os.path.abspath(name), Path(name).suffix.lower()
+        if suffix in PLAYLIST_SUFFIXES and os.path.isfile(path):
+            return self._of_files(name, read_playlist(path))
+        if rows := self._at(path):
+            return self._seed(name, rows)
+        if os.path.exists(path):
+            return self._seed(name, list(walk_audio(path)) if os.path.isdir(path) else [path])
+        if not isinstance(name, str) or suffix in AUDIO_SUFFIXES | PLAYLIST_SUFFIXES:
+            raise InputError(f"{name}: no such file")
+        return self._seed(name, self._named(name))
+
+    def _of_files(self, name: object, entries: Iterable[tuple[str, float | None]]) -> Seed:
+        tracks: list[Row | str] = []
+        for path, start in entries:
+            tracks += self._at(path, start) or [path]
+        return self._seed(name, tracks)
+
+    def _at(self, path: str, start: float | None = None) -> list[Row]:
+        """The library's tracks at or below a path, which it may know by another spelling."""
+        sheet, queries = file_of(path), self._index.queries
+        if sheet.lower().endswith(".cue"):
+            rows = self._at(os.path.dirname(sheet))
+            return [
+                row for row in rows if f"{row.track.entry}{os.sep}".startswith(f"{path}{os.sep}")
+            ]
+        rows = list(queries.rows(Condition(*self._index.store.below(path, self._paths.real(path)))))
+        return [row for row in rows if start is None or abs((row.track.start or 0) - start) < 0.1]
+
+    def _seed(self, name: object, tracks: Iterable[Row | str]) -> Seed:
+        """A lone track must be usable. Of several, those that are not are skipped."""
+        tracks = list(tracks)
+        rows = [own for own in tracks if isinstance(own, Row)]
+        music = [own for own in tracks if isinstance(own, str) or own.track.music is not False]
+        tracks, sample = music or tracks, []
+        for place in np.unique(
+            np.linspace(0, len(tracks) - 1, _SAMPLE_TRACKS * bool(tracks)).round()
+        ):
+            try:
+                sample.append(self._candidate(tracks[int(place)], again=len(tracks) == 1))
+            except TrackError as error:
+                if len(tracks) == 1:
+                    raise
+                self._notify(f"Skipped {error}")
+        if not sample:
+            raise InputError(f"{name} holds no track that can be analysed")
+        return Seed(rows, sample)
+
+    def _candidate(self, own: Row | str, again: bool) -> Candidate:
+        if isinstance(own, Row) and (stored := self._index.candidate(own)):
+            return stored
+        track = own.track if isinstance(own, Row) else LibraryTrack(own)
+        if track.error and not again:
+            raise TrackError(f"{track.path}: {track.error}")
+        audio: Part | str = track.path
+        if track.start is not None and track.seconds:
+            audio = Part(track.path, track.start, track.start + track.seconds)
+        try:
+            found = analyse([self._index.model], audio, whole=False)
+        except TrackError as error:
+            raise TrackError(f"{track.path}: {error}") from error
+        assert found.similarity_vector is not None
+        track.seconds = found.seconds
+        return Candidate(track, found.similarity_vector, found.fingerprint)
+
+    def _named(self, text: str) -> list[Row]:
+        """A whole name comes before a part of one, and a title before an artist or album."""
+        prefix, colon, rest = text.partition(":")
+        kinds, wanted = ([prefix], rest) if colon and prefix in _KINDS else (_KINDS, text)
+        words, queries = set(search_terms(wanted)), self._index.queries
+        rows = list(queries.rows(all_of([by_words(wanted)]), details=False)) if words else []
+        names = [(row, {kind: _words_of(row.track, kind) for kind in _KINDS}) for row in rows]
+
+        def whole(kind: str, own: dict[str, set[str]]) -> bool:
+            others = own["artist"] | (own["album"] if kind == "title" else set())
+            return bool(own[kind]) and own[kind] <= words <= own[kind] | others
+
+        def partly(kind: str, own: dict[str, set[str]]) -> bool:
+            joined = " ".join(own[kind] | own["artist"])
+            return all(word in joined for word in words)
+
+        tests = [(kind, whole) for kind in kinds]
+        tests += [(kind, partly) for kind in ("artist", "title", "album") if kind in kinds]
+        for kind, fits in tests:
+            if matches := [row for row, own in names if fits(kind, own)]:
+                return self._only(text, kind, matches)
+        if not rows or len(kinds) == 1:
+            raise InputError(f"{text!r} is neither a file nor a title, artist or album here")
+        return self._only(text, "title", rows)
+
+    def _only(self, text: str, kind: str, rows: list[Row]) -> list[Row]:
+        """All of the one song, artist or album that some rows belong to."""
+        groups: dict[Hashable, list[Row]] = {}
+        for row in rows:
+            groups.setdefault(_IDENTITY[kind](row), []).append(row)
+        first, *others = groups.values()
+        if kind == "title" and (own := self._index.candidate(first[0])):
+            copies = (self._index.candidate(group[0]) for group in others)
+            others = [] if all(other and own.duplicates(other) for other in copies) else others
+        if others:
+            some = "; ".join(_as_choice(kind, own) for own in list(groups.values())[:_CHOICES])
+            count = counted(len(groups), "track" if kind == "title" else kind)
+            raise InputError(
+                f"{text!r} matches {count}, so add a word or give a path: {some}"
+                + "; ..." * (len(groups) > _CHOICES)
+            )
+        if kind == "album":  # Its other tracks may be by artists whom the words do not name.
+            key = _IDENTITY[kind](first[0])
+            return [row for row in self._at(as_album(first).path) if _IDENTITY[kind](row) == key]
+        if kind == "artist":
+            self._notify(f"Seeded with {counted(len(first), 'track')} by {first[0].track.artist}")
+        return first if kind == "artist" else [self._index.queries.with_details(first[0])]
+
+
+_IDENTITY: dict[str, Callable[[Row], Hashable]] = {
+    "title": lambda row: row.song,
+    "artist": lambda row: lead_artist(row.track.artist),
+    "album": lambda row: album_key(row.track.path, row.track.album),
+}
+
+
+def _words_of(track: LibraryTrack, kind: str) -> set[str]:
+    if kind == "album":
+        folder, tag = album_key(track.path, track.album)
+        return set(search_terms(tag or os.path.basename(folder)))
+    return set(search_terms(track.name if kind == "title" else lead_artist(track.artist) or ""))
+
+
+def _as_choice(kind: str, rows: list[Row]) -> str:
+    track = rows[0].track
+    if kind == "title":
+        about = ", ".join(filter(None, [track.album, clock(track.seconds or 0)]))
+        return f"{track.label} ({about}) at {track.entry or track.path}"
+    if kind == "artist":
+        return f"{track.artist} ({counted(len(rows), 'track')})"
+    album = as_album(rows)
+    return f"{' - '.join(filter(None, [album.artist, album.title]))} at {album.path}"
