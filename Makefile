@@ -14,6 +14,7 @@ lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+	npx --yes eslint@9 src
 
 benchmark-tools: $(VENV)/.installed-benchmarks
 

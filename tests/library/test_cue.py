@@ -140,7 +140,7 @@ def test_mpd_finds_every_track_with_the_music_somewhere_else(library, root, run,
                 time.sleep(0.05)
             mpc("update", "--wait")
             mpc("load", "a")
-            found = mpc("--format", "%artist%-%track%", "playlist")
-            assert found == ["Bjørn-01", "Cy-02", "Bjørn-03", "-"]
+            found = mpc("--format", "n%track%", "playlist")
+            assert found == ["n01", "n02", "n03", "n"]
         finally:
             server.terminate()

@@ -57,12 +57,12 @@ def analyze(
         ):
             if found.error or found.note:
                 say(f"{found.path}: {found.error or found.note}")
-            if found.error or report:
-                (failed if found.error else pictured).append(found)
+            failed.extend([found] if found.error else [])
+            pictured.extend([found] if report else [])
             yield from _rows(found, form, timeline)
 
     write_rows(rows(), _columns(list(models), form, timeline), form)
-    if report and pictured:
+    if report:
         from sparsetone.report.track import write_track_report
 
         write_track_report(pictured, list(models.values()), report)

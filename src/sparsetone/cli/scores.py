@@ -15,7 +15,7 @@ def write_evaluation(evaluation: Evaluation, form: str, *, brief: bool = False) 
         plain = (name for row in rows for name, x in row.items() if not isinstance(x, dict | list))
         write_rows(rows, list(dict.fromkeys(plain)), form)
         return
-    print(f"{evaluation.task.capitalize()}: {evaluation.summary}\n")
+    print(f"{evaluation.task.capitalize()}: {evaluation.verdict}\n{evaluation.summary}\n")
     header, *body = evaluation.table()
     write_table(header, body[:3] if brief else body)
     for result in evaluation.results:

@@ -1,5 +1,6 @@
 """Tags as a matrix, and the similarity that they define (Lin, Cheng and Wu, eq. 1)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,3 +62,11 @@ def facets_of(names: tuple[str, ...]) -> tuple[str, ...]:
 def columns_of(names: tuple[str, ...], facet: str) -> Array:
     """Which of the tags are in a facet."""
     return np.array([facet in (ALL, facet_of(name)) for name in names], bool)
+
+
+def by_facet(names: Iterable[str]) -> dict[str, list[str]]:
+    """Tags without their facets, under them."""
+    facets: dict[str, list[str]] = {}
+    for facet, _, tag in (name.partition(":") for name in names):
+        facets.setdefault(facet, []).append(tag)
+    return facets

@@ -6,13 +6,13 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from sparsetone.arrays import Array, row_norms, spans
+from sparsetone.arrays import Array, row_norms, smallest, spans
 from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.embedding.spectrograms import Spectrograms
 from sparsetone.embedding.views import View
 from sparsetone.learn.linear import Linear
 from sparsetone.pipeline.features import SegmentFeatures
-from sparsetone.sparse.dictionary import AtomChoice, Atoms, Dictionary
+from sparsetone.sparse.dictionary import TOP_ATOMS, AtomChoice, Atoms, Dictionary
 from sparsetone.storage.records import identity
 
 WINDOW_SECONDS = 10.0
@@ -146,18 +146,18 @@ class Embedder:
     def top_atoms(self, head: Linear, deviations: Array) -> list[list[AtomChoice]]:
         """The atoms that raise each output of a head most, given how much each column varies."""
         effects = head.weights.T.astype(np.float32) * deviations
-        return [self._weightiest(own) for own in effects]
+        return [self.weightiest(own) for own in effects]
 
-    def _weightiest(self, effects: Array) -> list[AtomChoice]:
-        """For an effect of each column, each view's weightiest atom; the weightiest first."""
+    def weightiest(self, effects: Array) -> list[AtomChoice]:
+        """For an effect of each column, the atoms with the most over all their bands, in order."""
         found = []
         for number, own in enumerate(self.by_view(effects)):
-            negative, atom = map(int, np.unravel_index(own.sum(axis=0).argmax(), own.shape[1:]))
-            bands = own[:, negative, atom]
-            found.append(
-                (-bands.sum(), AtomChoice(number, atom, 1 - 2 * negative, int(bands.argmax())))
-            )
-        return [choice for _, choice in sorted(found)]
+            sums = own.sum(axis=0)
+            for place in smallest(-sums.ravel(), TOP_ATOMS).tolist():
+                negative, atom = divmod(place, sums.shape[1])
+                band, weight = int(own[:, negative, atom].argmax()), float(sums[negative, atom])
+                found.append(AtomChoice(number, atom, weight, 1 - 2 * negative, band))
+        return sorted(found, key=lambda choice: -choice.weight)[:TOP_ATOMS]
 
     def _summarise(
         self, segment: SegmentFeatures, windows: Array, reach: slice = slice(None)

@@ -30,6 +30,12 @@ class GaussianKernel:
         values: Array = _likeness(places, self.landmarks) @ self.weights
         return values.reshape(*embeddings.shape[:-1], -1)
 
+    def slopes(self, embedding: Array, output: int) -> Array:
+        """How fast one output rises with each value of one embedding."""
+        place = self.projection(embedding[None])
+        pulls = _likeness(place, self.landmarks)[0] * self.weights[:, output]
+        return self.projection.weights @ (pulls @ (self.landmarks - place))  # type: ignore[no-any-return]
+
 
 def apply_head(linear: Linear, kernel: GaussianKernel | None, embeddings: Array) -> Array:
     return linear(embeddings) + (kernel(embeddings) if kernel else 0)

@@ -10,7 +10,7 @@ from sparsetone.arrays import Array
 from sparsetone.audio.decode import RATE
 from sparsetone.audio.levels import local_power
 from sparsetone.audio.spectra import band_powers, mel_bank, pitch_bank
-from sparsetone.pipeline.features import Features, FrontEnd
+from sparsetone.pipeline.features import Features, FrontEnd, Picture
 
 _SILENT_POWER = 1e-5  # Of a frame, relative to the mean
 
@@ -87,3 +87,14 @@ class Spectrograms(FrontEnd):
 
     def __call__(self, samples: Array) -> Features:
         return {name: self[name](samples).astype(np.float16) for name in ("mel", "pitch")}
+
+    def pictures(self, samples: Array) -> list[Picture]:
+        return [
+            Picture(
+                f"{name.title()} spectrogram",
+                levels - levels.min(),
+                "frequency (Hz)",
+                self[name].centres_hz,
+            )
+            for name, levels in self(samples).items()
+        ]

@@ -151,6 +151,10 @@ class Evaluation:
     n_failed : int
         How many tracks could not be read.
     reading_seconds : float
+    command : str
+        What repeats it in a shell; None if it was given a fitted estimator.
+    verdict : str
+        Which method won on the main score, by how much, and whether beyond noise.
 
     Examples
     --------
@@ -169,6 +173,7 @@ class Evaluation:
     notes: list[str]
     n_failed: int
     reading_seconds: float
+    command: str | None = None
 
     @property
     def scores(self) -> dict[str, dict[str, Score]]:
@@ -192,6 +197,28 @@ class Evaluation:
             for result in self.results
             for row in ([] if result.baseline else result.predictions)
         ]
+
+    @property
+    def verdict(self) -> str:
+        """The winner on the main score, against the runner-up."""
+        main = next(iter(self.results[0].scores))
+        sign = 1 if main == "mean_distance" else -1
+        scored = [own for own in self.results if own.scores[main].value is not None]
+        if len(scored) < 2:
+            return f"No method can be named the winner: {spoken(main)} cannot be measured here."
+        ranked = sorted(scored, key=lambda own: sign * (own.scores[main].value or 0))
+        (winner, best), (second, next_) = ((own.title, own.scores[main]) for own in ranked[:2])
+        gap = best - next_ if sign < 0 else next_ - best
+        if not gap.value:
+            return f"{winner} and {second} tie, at {best.value:.3f} in {spoken(main)}."
+        noise = "with too few tracks to tell it from noise"
+        if gap.low is not None and gap.low != gap.high:
+            side = "beyond" if gap.low > 0 else "within"
+            noise = f"which is {side} noise (95% interval {gap.low:.3f} to {gap.high:.3f})"
+        return (
+            f"{winner} won on {spoken(main)}, with {best.value:.3f} against {next_.value:.3f} for "
+            f"{second}: a lead of {gap.value:.3f}, {noise}."
+        )
 
     @property
     def summary(self) -> str:

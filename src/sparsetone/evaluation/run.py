@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from sparsetone.datasets.examples import Dataset
 from sparsetone.errors import InputError
+from sparsetone.evaluation.command import as_command
 from sparsetone.evaluation.emotion import EmotionScoring
 from sparsetone.evaluation.folds import make_split, whole_split
 from sparsetone.evaluation.genre import GenreScoring
@@ -114,8 +115,8 @@ def evaluate(
         raise InputError("a trained model takes no settings and reuses nothing: name a method too")
     configured = configure_methods(task, names, settings or {}, reused)
     workers = Workers(n_jobs, scheduler, progress)
-    sources = [data] if isinstance(data, str | os.PathLike) else data
-    return cross_validate(
+    sources = [data] if isinstance(data, str | os.PathLike) else list(data)
+    evaluation = cross_validate(
         str(task),
         read_dataset(sources, task, workers, from_tags=from_tags),
         configured,
@@ -128,6 +129,16 @@ def evaluate(
         whole=whole,
         dictionary_on_all_tracks=protocol == "thesis-table-2",
     )
+    options = {"folds": folds, "split-by": split_by, "protocol": protocol, "seed": random_state}
+    evaluation.command = as_command(
+        task,
+        sources,
+        names,
+        settings or {},
+        {"model": model, "reuse": reuse},
+        options | {"from-tags": from_tags, "whole": whole},
+    )
+    return evaluation
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import reduce
 from operator import and_
 from typing import Any, TypedDict
 
+from sparsetone.datasets.tags import by_facet
 from sparsetone.errors import InputError
 from sparsetone.library.queries import ANALYSED, Condition, Queries
 from sparsetone.library.records import SURE, TAGGED
@@ -106,10 +107,7 @@ def _find_tags(store: Store, given: list[str]) -> list[str]:
 
 
 def _tags_by_facet(names: Sequence[str]) -> str:
-    facets: dict[str, list[str]] = {}
-    for facet, _, tag in (name.partition(":") for name in names):
-        facets.setdefault(facet, []).append(tag)
-    choices = "; ".join(f"{facet}: {', '.join(tags)}" for facet, tags in facets.items())
+    choices = "; ".join(f"{facet}: {', '.join(tags)}" for facet, tags in by_facet(names).items())
     return f"the tags are {choices}" if choices else "the library's similarity model has none"
 
 

@@ -1,5 +1,6 @@
 """The library laid out on a plane, with each track's neighbours: the data behind the map."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from sparsetone.threads import count_physical_cores, single_blas_thread, thread_
 
 MAX_MAP_TRACKS = 200_000
 _LANDMARKS = 1500
-_NEIGHBOURS = 8
+_NEIGHBOURS = 12
 _ANCHORS = 5
 
 
@@ -27,10 +28,15 @@ class Layout:
     Attributes
     ----------
     tracks : list of LibraryTrack
+        One for each song, in the order of their paths. Missing files are left out.
     places : ndarray of shape (n_tracks, 2)
         In the unit square.
     neighbours : ndarray of shape (n_tracks, n_neighbours)
         Each track's nearest, as positions in ``tracks``.
+    words : list of str
+        What a search finds each by, which its copies add to.
+    tags : list of list of str
+        The tags that each has.
 
     Examples
     --------
@@ -43,6 +49,8 @@ class Layout:
     tracks: list[LibraryTrack]
     places: Array
     neighbours: Array
+    words: list[str]
+    tags: list[list[str]]
 
 
 def lay_out(index: Index, seed: int, n_jobs: int | None) -> Layout:
@@ -51,19 +59,34 @@ def lay_out(index: Index, seed: int, n_jobs: int | None) -> Layout:
         raise InputError(
             f"a map is limited to {MAX_MAP_TRACKS:,} tracks, and there are {len(index.ids):,}"
         )
+    rows, known = list(index.queries.rows(ANALYSED, details=False)), set(index.ids.tolist())
     songs: dict[int, Row] = {}
-    for row in index.queries.rows(ANALYSED, details=False):
-        if not row.track.missing:
-            songs.setdefault(row.song, row)
-    by_audio = {row.audio: row.track for row in songs.values()}
-    present = np.isin(index.ids, list(by_audio))
-    if not present.any():
+    for row in rows:  # Of a song's copies, the first with a title stands for it.
+        other = songs.get(row.song)
+        better = other is None or (row.track.title and not other.track.title)
+        if better and row.audio in known and not row.track.missing:
+            songs[row.song] = row
+    rows = [row for row in rows if songs.get(row.song) is row]
+    if not rows:
         raise InputError("all of the library's files are missing: is their drive mounted?")
-    vectors = index.vectors[present]
+    words: defaultdict[int, dict[str, None]] = defaultdict(dict)
+    tags = {}
+    for song, audio, text, names in index.queries.select(
+        "coalesce(song, id), id, words, tag_names", ANALYSED
+    ):
+        words[song] |= dict.fromkeys(text.split())
+        tags[audio] = (names or "").split("\n")[1:-1]
+    vectors = index.vectors[np.searchsorted(index.ids, [row.audio for row in rows])]
     places = _places(index.model, vectors, np.random.default_rng(seed), n_jobs)
     places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
     neighbours, _ = nearest(index.model, vectors, _NEIGHBOURS, ALL, n_jobs)
-    return Layout([by_audio[audio] for audio in index.ids[present].tolist()], places, neighbours)
+    return Layout(
+        [row.track for row in rows],
+        places,
+        neighbours,
+        [" ".join(words[row.song]) for row in rows],
+        [tags[row.audio] if row.track.music else [] for row in rows],
+    )
 
 
 def _places(

@@ -44,6 +44,10 @@ class GenreModel(Model):
         named = {self.classes[i]: float(probabilities[i]) for i in order}
         return Analysis(genre=self.classes[order[0]], genre_probabilities=named)
 
+    def atoms_behind(self, segments: list[SegmentFeatures], genre: str) -> list[AtomChoice]:
+        """The atoms that raise a genre's score most, by being used more than in its training."""
+        return []
+
     def facts(self) -> dict[str, str]:
         sizes = self.info["data"]["genres"]
         return {"classes": ", ".join(f"{name} ({sizes.get(name, 0)})" for name in self.classes)}
@@ -92,6 +96,17 @@ class MultiscaleGenre(GenreModel, EmbeddingModel):
             zip(self.classes, self.embedder.top_atoms(self.head, self.deviations), strict=True)
         )
 
+    def atoms_behind(self, segments: list[SegmentFeatures], genre: str) -> list[AtomChoice]:
+        embedding, output = self.embedder.embed_track(segments), self.classes.index(genre)
+        slopes = self.head.weights[:, output].astype(np.float32)
+        slopes = slopes + (self.kernel.slopes(embedding, output) if self.kernel else 0)
+        usual = self.profiles.mean(axis=0, dtype=float)
+        surplus = 1 - np.sqrt(usual / np.maximum(_activations(self.embedder, embedding), 1e-12))
+        views = self.embedder.by_view(slopes * embedding)
+        shares = np.split(surplus.clip(0), np.cumsum([own.shape[2] for own in views])[:-1])
+        effects = [(own * share).ravel() for own, share in zip(views, shares, strict=True)]
+        return self.embedder.weightiest(np.concatenate(effects))
+
     def class_profiles(self) -> Profiles:
         return Profiles(np.array(self.classes), self.profiles.astype(float))
 
@@ -137,8 +152,11 @@ def _with_activations(
 ) -> tuple[Array, Array]:
     """A track's embedding, and how much it uses each atom."""
     embedding = embedder.embed_track(segments)
-    activations = [own.sum(axis=(0, 1)) for own in embedder.by_view(np.square(embedding))]
-    return embedding[None], np.concatenate(activations, dtype=np.float16)[None]
+    return embedding[None], _activations(embedder, embedding).astype(np.float16)[None]
+
+
+def _activations(embedder: Embedder, embedding: Array) -> Array:
+    return np.concatenate([own.sum(axis=(0, 1)) for own in embedder.by_view(np.square(embedding))])
 
 
 def _fit_ridge(

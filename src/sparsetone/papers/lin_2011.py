@@ -16,7 +16,7 @@ from sparsetone.models.base import Method, Model
 from sparsetone.models.similarity import Comparer, DistanceModel
 from sparsetone.papers.mfcc import Cepstrum
 from sparsetone.pipeline.analysis import Analysis
-from sparsetone.pipeline.features import Features, FrontEnd, SegmentFeatures
+from sparsetone.pipeline.features import Features, FrontEnd, Picture, SegmentFeatures
 from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.sparse.dictionary import Atoms, Dictionary
 from sparsetone.threads import count_physical_cores
@@ -43,6 +43,9 @@ class FramesAndOnsets(FrontEnd):
             "frames": np.hstack(self.cepstrum(samples)).astype(np.float16),
             "intervals": interval_counts(onset_times(samples, rate=RATE)).astype(np.float32),
         }
+
+    def pictures(self, samples: Array) -> list[Picture]:
+        return [self.cepstrum.picture(samples)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from sparsetone.learn.splits import assign_folds
 from sparsetone.models.base import Method, Model
 from sparsetone.models.genre import GenreModel, number_classes
 from sparsetone.pipeline.analysis import Analysis
-from sparsetone.pipeline.features import Features, FrontEnd, SegmentFeatures
+from sparsetone.pipeline.features import Features, FrontEnd, Picture, SegmentFeatures
 from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.threads import thread_map
 
@@ -40,6 +40,15 @@ class Cepstrum:
         frames = mfcc(powers, self.count)
         return frames, (first := differences(frames)), differences(first)
 
+    def picture(self, samples: Array) -> Picture:
+        frames = self(samples)[0]
+        return Picture(
+            "MFCCs less their means",
+            frames - frames.mean(axis=0),
+            "coefficient",
+            np.arange(self.count),
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class CepstralStatistics(FrontEnd):
@@ -51,6 +60,9 @@ class CepstralStatistics(FrontEnd):
         parts = self.cepstrum(samples)
         deviations = [part.std(axis=0) for part in parts]
         return {"statistics": np.concatenate([parts[0].mean(axis=0), *deviations])}
+
+    def pictures(self, samples: Array) -> list[Picture]:
+        return [self.cepstrum.picture(samples)]
 
 
 def _weighted(segment: SegmentFeatures) -> Array:

@@ -17,7 +17,7 @@ from sparsetone.models.emotion import OUTPUTS, EmotionModel, block_labels
 from sparsetone.papers.obrien_2015_features import BlockFeatures
 from sparsetone.pipeline.features import FrontEnd, SegmentFeatures
 from sparsetone.pipeline.train_set import TrainSet
-from sparsetone.sparse.dictionary import AtomChoice, Atoms, Dictionary
+from sparsetone.sparse.dictionary import TOP_ATOMS, AtomChoice, Atoms, Dictionary
 
 _MAX_BLOCKS = 48_000
 _CELLS = ["0-500", "0-250", "250-500", "0-125", "125-250", "250-375", "375-500"]
@@ -50,7 +50,8 @@ class BlockModel(EmotionModel):
         """Its codes have signs, so either direction counts."""
         return {
             name: [
-                AtomChoice(0, atom, int(np.sign(row[atom]))) for atom in np.argsort(-abs(row))[:8]
+                AtomChoice(0, atom, float(abs(row[atom])), int(np.sign(row[atom])))
+                for atom in np.argsort(-abs(row))[:TOP_ATOMS].tolist()
             ]
             for name, row in zip(OUTPUTS, self.head.weights.T, strict=True)
             if self.dictionary

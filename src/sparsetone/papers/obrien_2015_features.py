@@ -11,7 +11,7 @@ from sparsetone.audio.decode import RATE, resample
 from sparsetone.audio.levels import BLOCK_SECONDS, local_power
 from sparsetone.audio.pooling import pyramid
 from sparsetone.audio.spectra import magnitudes, mfcc
-from sparsetone.pipeline.features import Features, FrontEnd, count_blocks
+from sparsetone.pipeline.features import Features, FrontEnd, Picture, count_blocks
 
 _FRAMES_PER_BLOCK = 20
 _FRAME_SECONDS = BLOCK_SECONDS / _FRAMES_PER_BLOCK
@@ -57,6 +57,18 @@ class BlockFeatures(FrontEnd):
             frames = unit_rows(powers)
         blocks = frames.reshape(-1, _FRAMES_PER_BLOCK, frames.shape[1])
         return {"blocks": np.hstack([blocks.mean(axis=1), blocks.std(axis=1)])}
+
+    def pictures(self, samples: Array) -> list[Picture]:
+        blocks = self(samples)["blocks"]
+        if self.kind == "pyramid":  # Its first cell is the whole block.
+            hertz = np.arange(self.fft_length // 2) * self.rate / self.fft_length
+            title = "Contrast-normalised spectra, pooled by block"
+            return [Picture(title, blocks[:, : len(hertz)], "frequency (Hz)", hertz)]
+        means = blocks[:, : blocks.shape[1] // 2]
+        name, label = ("MFCCs", "coefficient") if self.kind == "mfcc" else ("Chroma", "pitch class")
+        return [Picture(f"{name} by block", means, label, np.arange(means.shape[1]))] * bool(
+            means.size
+        )
 
 
 def _frame_powers(samples: Array, count: int) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from sparsetone.arrays import Array, unit_rows
+from sparsetone.arrays import Array, smallest, unit_rows
 from sparsetone.audio.contrast import normalise_contrast
 from sparsetone.audio.decode import RATE, resample
 from sparsetone.audio.pooling import Pooling, pool
@@ -16,9 +16,9 @@ from sparsetone.learn.linear import Linear
 from sparsetone.models.base import Method, Model
 from sparsetone.models.genre import GenreModel, number_classes
 from sparsetone.pipeline.analysis import Analysis
-from sparsetone.pipeline.features import Features, FrontEnd, SegmentFeatures
+from sparsetone.pipeline.features import Features, FrontEnd, Picture, SegmentFeatures
 from sparsetone.pipeline.train_set import TrainSet
-from sparsetone.sparse.dictionary import AtomChoice, Atoms, Dictionary
+from sparsetone.sparse.dictionary import TOP_ATOMS, AtomChoice, Atoms, Dictionary
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.threads import count_jobs, thread_map
 
@@ -52,6 +52,12 @@ class Spectra(FrontEnd):
             if self.spectrum == "cqt"
             else bins * self.rate / self.window_length
         )
+
+    def pictures(self, samples: Array) -> list[Picture]:
+        plain = self.plain(samples)
+        rows = "frequency (Hz)", self.frequencies_hz(plain.shape[1])
+        normalised = Picture("After local contrast normalisation", self(samples)["frames"], *rows)
+        return [Picture("Spectrogram", plain, *rows), *[normalised] * self.normalise]
 
     def __call__(self, samples: Array) -> Features:
         plain = self.plain(samples)
@@ -133,14 +139,17 @@ class VotingModel(GenreModel):
         return found
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
-        layer, effects = (
-            int(bool(self.second_layer)),
-            self.svm.weights.T * self.profiles.mean(axis=0),
-        )
-        return {
-            name: [AtomChoice(layer, atom) for atom in np.argsort(-row)[:8]]
-            for name, row in zip(self.classes, effects, strict=True)
-        }
+        effects = self.svm.weights.T * self.profiles.mean(axis=0)
+        return dict(zip(self.classes, map(self._weightiest, effects), strict=True))
+
+    def atoms_behind(self, segments: list[SegmentFeatures], genre: str) -> list[AtomChoice]:
+        used = np.concatenate(list(map(self.activations, segments))).mean(axis=0)
+        surplus = np.maximum(used - self.profiles.mean(axis=0), 0)
+        return self._weightiest(self.svm.weights[:, self.classes.index(genre)] * surplus)
+
+    def _weightiest(self, effects: Array) -> list[AtomChoice]:
+        layer, atoms = int(bool(self.second_layer)), smallest(-effects, TOP_ATOMS).tolist()
+        return [AtomChoice(layer, atom, float(effects[atom])) for atom in atoms]
 
     def class_profiles(self) -> Profiles:
         return Profiles(np.array(self.classes), self.profiles.astype(float), self.atom_classes)

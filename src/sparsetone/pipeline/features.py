@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -54,6 +54,15 @@ class SegmentFeatures:
         return value
 
 
+class Picture(NamedTuple):
+    """Features for people to look at, with a row for each moment, and what their columns are."""
+
+    title: str
+    frames: Array
+    label: str
+    places: Array
+
+
 @dataclass(frozen=True, eq=False)
 class FrontEnd(ABC):
     """Samples to features. Nothing is fitted: its fields are all that the result depends on."""
@@ -63,6 +72,10 @@ class FrontEnd(ABC):
 
     @abstractmethod
     def __call__(self, samples: Array) -> Features: ...
+
+    def pictures(self, samples: Array) -> list[Picture]:
+        """What it takes from some samples, for a track's page."""
+        return []
 
     def extract(self, segment: Segment) -> list[SegmentFeatures]:
         """A segment's features: with its margins if they slide, and otherwise in short pieces."""

@@ -5,20 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from sparsetone.arrays import Array, smallest
 from sparsetone.evaluation.emotion import COLUMNS
 from sparsetone.evaluation.records import Evaluation, Result, spoken
-from sparsetone.report.figures import (
-    COLOURS,
-    GREY,
-    axis,
-    bars,
-    heatmap,
-    label,
-    line,
-    named_axis,
-    plot,
-)
-from sparsetone.report.page import Figure, Section, Table, write_page
+from sparsetone.report.axes import Axis
+from sparsetone.report.figures import GREY, Plot, Series, bars
+from sparsetone.report.page import Command, Item, Section, Table, write_page
 from sparsetone.text import as_pairs
 
 _HEADLINES = {
@@ -26,6 +18,28 @@ _HEADLINES = {
     "emotion": {"valence_rmse": "lower", "arousal_rmse": "lower"},
     "similarity": {"spearman": "higher", "precision_at_5": "higher"},
 }
+_TERMS = {
+    "genre": {
+        "balanced accuracy": "The mean over the genres of the share of their tracks that is found.",
+        "mean confidence": "The probability of the chosen genre. It should be near the accuracy.",
+        "majority": "The baseline that always names the commonest genre of the training tracks.",
+    },
+    "emotion": {
+        "mean distance": "From the prediction to the rating, on the plane of valence and arousal.",
+        "RMSE; R²": "The typical error on one axis; and the share of variance that is explained.",
+        "mean": "The baseline that always gives the mean rating of the training tracks.",
+    },
+    "similarity": {
+        "Spearman": "How well distances rank the other tracks by the likeness of their tags.",
+        "precision at k": "The share of the k nearest by other artists that has the same genre.",
+        "RMSE": "The typical gap between a distance and one less the likeness of two tracks' tags.",
+        "never retrieved": "The share of tracks that is among no other track's five nearest.",
+        "hubs": "The share that is among the five nearest of 15 or more; the largest, of so many.",
+        "random": "The baseline ranks by chance, with every distance near the training mean. So "
+        "its RMSE is that of a constant guess, and it has almost no hubs without being of any use.",
+    },
+}
+_MOST_CLASSES = 60  # In a confusion matrix
 
 
 def write_evaluation_report(evaluations: list[Evaluation], path: Path) -> None:
@@ -42,7 +56,7 @@ def write_evaluation_report(evaluations: list[Evaluation], path: Path) -> None:
 
 
 def _overview(evaluation: Evaluation) -> Section:
-    items: list[Figure | Table] = []
+    items: list[Item] = []
     for name, better in _HEADLINES[evaluation.task].items():
         results = [result for result in evaluation.results if result.scores[name].value is not None]
         scores = [result.scores[name] for result in results]
@@ -50,14 +64,16 @@ def _overview(evaluation: Evaluation) -> Section:
             figure = bars(
                 f"{spoken(name)[0].upper()}{spoken(name)[1:]} ({better} is better)",
                 [result.title for result in results],
-                np.array([score.value for score in scores], float),
-                "with 95% intervals",
+                [score.value or 0 for score in scores],
+                ".3f",
                 colours=[_colour(evaluation, result) for result in results],
-                intervals=np.array([(score.low, score.high) for score in scores], float),
+                intervals=[(score.low or 0, score.high or 0) for score in scores],
             )
             items.append(figure)
-    items.append(Table("All scores", evaluation.table()))
-    return Section(evaluation.task.capitalize(), [evaluation.summary, *evaluation.notes], items)
+    terms = [["", ""], *map(list, _TERMS[evaluation.task].items())]
+    items += Table("All scores", evaluation.table()), Table("What they mean", terms)
+    text = [evaluation.summary, *(f"Note: {note}." for note in evaluation.notes)]
+    return Section(evaluation.task.capitalize(), text, items, evaluation.verdict)
 
 
 def _repeat(evaluation: Evaluation) -> Section:
@@ -69,28 +85,14 @@ def _repeat(evaluation: Evaluation) -> Section:
         ]
         for result in _methods(evaluation)
     ]
-    text = [
-        f"Data: {', '.join(evaluation.sources)}.",
-        f"Split: {evaluation.split}. Seed: {evaluation.seed}.",
-    ]
-    table = Table("Settings", [["method", "given", "chosen inside each fold"], *rows])
-    return Section(f"To repeat the {evaluation.task} run", text, [table])
+    items: list[Item] = [Command("", evaluation.command)] if evaluation.command else []
+    items.append(Table("Settings", [["method", "given", "chosen inside each fold"], *rows]))
+    return Section(f"To repeat the {evaluation.task} run", items=items)
 
 
 def _genre(evaluation: Evaluation) -> list[Section]:
     sections = []
     for result in _methods(evaluation):
-        classes, counts = result.details["classes"], np.array(result.details["confusion"])
-        trace = heatmap(
-            counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), "share of the true genre"
-        )
-        trace |= {"zmax": 1, "text": counts.tolist(), "hoverinfo": "text"}
-        if len(classes) <= 20:
-            trace["texttemplate"] = "%{text}"
-        x, y = (
-            named_axis("predicted genre", classes),
-            named_axis("true genre", classes, autorange="reversed"),
-        )
         mistakes = [
             [
                 Path(row["path"]).name,
@@ -101,21 +103,26 @@ def _genre(evaluation: Evaluation) -> list[Section]:
             for row in sorted(result.predictions, key=lambda row: -row["probability"])
             if row["genre"] != row["predicted_genre"]
         ][:10]
-        items: list[Figure | Table] = [
-            plot("Confusion, in tracks", [trace], x, y, height=max(380, 130 + 18 * len(classes)))
-        ]
+        items = [_confusion(result.details["classes"], np.array(result.details["confusion"]))]
         if mistakes:
-            items.append(
-                Table(
-                    "Most confident mistakes",
-                    [["track", "genre", "predicted", "sure"], *mistakes],
-                    "half",
-                )
-            )
+            header = ["track", "genre", "predicted", "sure"]
+            items.append(Table("Most confident mistakes", [header, *mistakes], "half"))
         sections.append(
-            Section(f"Genre by {result.method}", [] if mistakes else ["No mistakes."], items)
+            Section(f"Genre by {result.method}", ["No mistakes."] * (not mistakes), items)
         )
     return sections
+
+
+def _confusion(classes: list[str], counts: Array) -> Table:
+    if len(classes) > _MOST_CLASSES:
+        wrong = counts * (1 - np.eye(len(classes), dtype=int))
+        pairs = (divmod(int(at), len(classes)) for at in smallest(-wrong.ravel(), _MOST_CLASSES))
+        rows = [[classes[i], classes[j], str(wrong[i, j])] for i, j in pairs if wrong[i, j]]
+        return Table("Commonest confusions", [["genre", "predicted", "tracks"], *rows], "half")
+    rows = [[name, *map(str, row)] for name, row in zip(classes, counts, strict=True)]
+    shades = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).round(2).tolist()
+    title = "Confusion, in tracks: a row for each true genre, and a column for each prediction"
+    return Table(title, [["", *classes], *rows], "half" if len(classes) <= 13 else "wide", shades)
 
 
 def _emotion(evaluation: Evaluation) -> list[Section]:
@@ -128,73 +135,57 @@ def _emotion(evaluation: Evaluation) -> list[Section]:
     ]
 
 
-def _planes(tracks: list[dict[str, Any]]) -> list[Figure]:
-    tracks = tracks[:: len(tracks) // 2000 + 1]
-    means = np.array([[track[name] for name in COLUMNS] for track in tracks]).reshape(-1, 4)
-    names = [label(Path(track["path"]).name) for track in tracks]
+def _planes(tracks: list[dict[str, Any]]) -> list[Plot]:
+    tracks = tracks[:: len(tracks) // 1000 + 1]
+    means = np.array([[track[name] for name in COLUMNS] for track in tracks]).reshape(-1, 4).T
+    names = [Path(track["path"]).name for track in tracks]
 
-    def dots(name: str, x: int, y: int, colour: str, symbol: str) -> dict[str, Any]:
-        marker = {"color": colour, "symbol": symbol, "size": 6, "opacity": 0.7}
-        trace = line(name, means[:, x], means[:, y], colour)
-        return trace | {"mode": "markers", "marker": marker, "text": names}
-
-    def square(title: str, traces: list[dict[str, Any]], x: str, y: str) -> Figure:
-        span: dict[str, Any] = {"range": [-1.05, 1.05], "zeroline": True, "constrain": "domain"}
-        return plot(title, traces, axis(x, **span), axis(y, scaleanchor="x", **span), height=440)
+    def square(title: str, series: list[Series], x: str, y: str) -> Plot:
+        return Plot(
+            title, Axis.over(x, [-1, 1]), Axis.over(y, [-1, 1]), series, size="third", square=True
+        )
 
     plane = [
-        dots("rated", 0, 1, GREY, "circle-open"),
-        dots("predicted", 2, 3, COLOURS[0], "circle"),
+        Series("rated", means[0], means[1], GREY, labels=names),
+        Series("predicted", means[2], means[3], labels=names),
     ]
     figures = [square("Tracks on the valence-arousal plane", plane, "valence", "arousal")]
     for place, name in enumerate(["valence", "arousal"]):
-        traces = [
-            dots("tracks", place, 2 + place, COLOURS[place], "circle"),
-            line("agreement", [-1, 1], [-1, 1], GREY, "dot"),
+        series = [
+            Series("tracks", means[place], means[2 + place], place, labels=names),
+            Series("agreement", [-1, 1], [-1, 1], GREY, dashed=True),
         ]
-        figures.append(square(f"Predicted against rated {name}", traces, "rated", "predicted"))
+        figures.append(square(f"Predicted against rated {name}", series, "rated", "predicted"))
     return figures
 
 
-def _curve(curve: dict[str, Any]) -> Figure:
-    rows, traces = np.array(curve["rows"]), []
-    for place, name in enumerate(["valence", "arousal"]):
-        traces.append(
-            line(f"{name}, rated", rows[:, 0], rows[:, 1 + place], COLOURS[place], "dot")
-            | {"showlegend": False}
-        )
-        traces.append(line(name, rows[:, 0], rows[:, 3 + place], COLOURS[place]))
-    return plot(
-        f"{Path(curve['path']).name}: predicted, and rated (dotted)",
-        traces,
-        axis("time (s)"),
-        axis("value", range=[-1, 1], zeroline=True),
-    )
+def _curve(curve: dict[str, Any]) -> Plot:
+    times, *values = np.array(curve["rows"]).T
+    series = [
+        Series(f"{name}{', rated' * rated}", times, values[place + 2 * (not rated)], place, rated)
+        for place, name in enumerate(["valence", "arousal"])
+        for rated in (False, True)
+    ]
+    x = Axis.of_time(times[0] - 0.5, times[-1])
+    return Plot(Path(curve["path"]).name, x, Axis.over("", [-1, 1]), series)
 
 
 def _similarity(evaluation: Evaluation) -> list[Section]:
-    dashes, traces = ["solid", "dash", "dashdot", "dot"], []
+    series, items = [], list[Item]()
     for place, result in enumerate(evaluation.results):
         values = np.array(result.details["precision_by_rank"], float)
         if np.isfinite(values).any():
-            traces.append(
-                line(
-                    result.title,
-                    np.arange(len(values)) + 1,
-                    values,
-                    _colour(evaluation, result),
-                    dashes[place % 4],
-                )
-            )
-    items: list[Figure | Table] = []
-    if traces:
-        y = axis("share of the same genre", range=[0, 1.02])
-        items.append(
-            plot("Precision at k, among other artists", traces, axis("neighbours (k)"), y, "wide")
+            ranks, colour = np.arange(len(values)) + 1, _colour(evaluation, result)
+            series.append(Series(result.title, ranks, values, colour, bool(place % 2)))
+    if series:
+        x, y = (
+            Axis.over("neighbours (k)", series[0].x),
+            Axis.over("share of the same genre", [0, 1]),
         )
+        items.append(Plot("Precision at k, among other artists", x, y, series, size="wide"))
 
     def cells(track: dict[str, Any]) -> list[str]:
-        return [Path(track["path"]).name, track["artist"] or "", track["genre"]]
+        return [Path(track["path"]).name, track["artist"] or "", track["genre"] or ""]
 
     for result in _methods(evaluation):
         for example in result.details["examples"][:2]:
@@ -208,6 +199,7 @@ def _methods(evaluation: Evaluation) -> list[Result]:
     return [result for result in evaluation.results if not result.baseline]
 
 
-def _colour(evaluation: Evaluation, result: Result) -> str:
-    names = [one.method for one in evaluation.results]
-    return GREY if result.baseline else COLOURS[names.index(result.method) % len(COLOURS)]
+def _colour(evaluation: Evaluation, result: Result) -> int | str:
+    return (
+        GREY if result.baseline else [own.method for own in evaluation.results].index(result.method)
+    )

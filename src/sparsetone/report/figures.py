@@ -1,121 +1,125 @@
-"""Building blocks for figures, so that all have labelled axes and colour-blind-safe colours."""
+"""Bars and plots as plain data. Templates draw them in HTML and SVG, in the page's own colours."""
 
-import html
-from collections.abc import Iterable, Sequence
-from typing import Any
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsetone.report.page import Figure
-from sparsetone.text import printable
+from sparsetone.report.axes import Axis
 
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-"""Okabe and Ito's palette, without the yellow that is lost on white."""
-GREY = "#8a8a8a"
-SIGNED = [[0, "#0072B2"], [0.5, "#f7f7f7"], [1, "#D55E00"]]
-AMOUNTS = [[0, "#ffffff"], [0.35, "#9ecae1"], [1, "#08306b"]]
-
-Trace = dict[str, Any]
+GREY = "grey"
+_ORANGE, _BLUE = (222, 106, 16), (40, 130, 200)  # Seen on light and dark
 
 
-def label(text: object, most: int = 200) -> str:
-    """Users' text for Plotly, which would read some tags in it as markup."""
-    plain = printable(str(text))
-    return html.escape(plain if len(plain) <= most else plain[: most - 1] + "…", quote=False)
+class Bar(NamedTuple):
+    """Places are percentages of the width."""
+
+    name: str
+    text: str
+    colour: int | str
+    span: tuple[float, float]
+    interval: tuple[float, float] | None
 
 
-def numbers(values: ArrayLike, digits: int = 4) -> Any:
-    """Nested lists, rounded to some digits of the largest value to keep the page small."""
-    array = np.asarray(values, float)
-    largest = np.abs(array[np.isfinite(array)]).max(initial=1e-12)
-    rounded = array.round(digits - 1 - int(np.floor(np.log10(largest))))
-    return np.where(np.isfinite(array), rounded, None).tolist()  # type: ignore[call-overload]
+@dataclass(frozen=True)
+class Bars:
+    """``size`` is an item's share of the page: small, third, half or wide."""
+
+    kind = "bars"
+
+    title: str
+    bars: list[Bar]
+    size: str = "half"
 
 
-def axis(title: str, **options: Any) -> dict[str, Any]:
-    return {
-        "title": {"text": title, "standoff": 6},
-        "automargin": True,
-        "zeroline": False,
-        "ticks": "outside",
-        "ticklen": 4,
-        **options,
-    }
+class Series(NamedTuple):
+    """A line, which a NaN breaks, or else dots with ``labels``. Colours go by number."""
+
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    colour: int | str = 0
+    dashed: bool = False
+    labels: Sequence[str] | None = None
 
 
-def named_axis(title: str, names: Iterable[object], **options: Any) -> dict[str, Any]:
-    """An axis whose positions 0, 1, 2 and so on carry names."""
-    texts = [label(name, 28) for name in names]
-    return axis(title, tickvals=list(range(len(texts))), ticktext=texts, **options)
+@dataclass(frozen=True)
+class Plot:
+    """Some series or an image. A ``timed`` one follows its section's player."""
 
+    kind = "plot"
 
-def line(name: str, x: ArrayLike, y: ArrayLike, colour: str, dash: str = "solid") -> Trace:
-    style = {"color": colour, "dash": dash, "width": 2}
-    return {
-        "type": "scatter",
-        "mode": "lines",
-        "name": label(name),
-        "x": numbers(x, 6),
-        "y": numbers(y),
-        "line": style,
-    }
+    title: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series] = ()
+    image: str = ""
+    size: str = "half"
+    square: bool = False
+    timed: bool = False
 
+    def points(self, series: Series) -> list[tuple[float, float]]:
+        """In percentages from the top left."""
+        across, down = self.x.percent(series.x), (100 - self.y.percent(series.y)).round(2)
+        return list(zip(across.tolist(), down.tolist(), strict=True))
 
-def heatmap(
-    z: ArrayLike,
-    unit: str | None,
-    *,
-    x: ArrayLike | None = None,
-    y: ArrayLike | None = None,
-    signed: bool = False,
-) -> Trace:
-    """``z[row, column]`` stands at ``y[row]``, ``x[column]``. No unit means no colour bar."""
-    values = np.asarray(z, float)
-    top = float(np.percentile(np.abs(values), 99.7)) or float(np.abs(values).max()) or 1.0
-    trace = {
-        "type": "heatmap",
-        "z": numbers(values, 3),
-        "zmin": -top * signed,
-        "zmax": top,
-        "showscale": unit is not None,
-    }
-    trace |= {"colorscale": SIGNED if signed else AMOUNTS, "name": ""}
-    trace |= {"colorbar": {"title": {"text": unit, "side": "right"}, "thickness": 12}}
-    return trace | {name: numbers(at, 6) for name, at in [("x", x), ("y", y)] if at is not None}
+    def path(self, series: Series) -> str:
+        """A line in SVG's notation."""
+        steps, drawing = [], False
+        for x, y in self.points(series):
+            if np.isfinite(x + y):
+                steps.append(f"L{x:g} {y:g}" if drawing else f"M{x:g} {y:g}h0")
+            drawing = bool(np.isfinite(x + y))
+        return "".join(steps)
 
 
 def bars(
     title: str,
-    names: Sequence[object],
-    values: ArrayLike,
-    unit: str,
+    names: Sequence[str],
+    values: Sequence[float],
+    style: str,
     *,
-    colours: Sequence[str] | None = None,
-    intervals: ArrayLike | None = None,
-) -> Figure:
-    """Horizontal bars, the first on top. ``intervals`` has a low and a high for each."""
-    trace: Trace = {
-        "type": "bar",
-        "orientation": "h",
-        "x": numbers(values),
-        "name": "",
-        "hoverinfo": "x",
-    }
-    trace |= {"y": list(range(len(names))), "marker": {"color": colours or COLOURS[0]}}
-    if intervals is not None:
-        below, above = np.abs(np.asarray(intervals, float).T - np.asarray(values, float))
-        trace["error_x"] = {"array": numbers(above), "arrayminus": numbers(below), "color": "#222"}
-    layout = {"xaxis": axis(unit), "yaxis": named_axis("", names, autorange="reversed")}
-    return Figure(title, [trace], layout | {"height": 80 + 28 * len(names)})
-
-
-def plot(
-    title: str,
-    traces: list[Trace],
-    x: dict[str, Any],
-    y: dict[str, Any],
+    top: float = 0.0,
+    colours: Sequence[int | str] | None = None,
+    intervals: Sequence[tuple[float, float]] | None = None,
     size: str = "half",
-    **layout: Any,
-) -> Figure:
-    return Figure(title, traces, {"xaxis": x, "yaxis": y, **layout}, size)
+) -> Bars:
+    """Horizontal bars from zero, the first on top, with values in a format ``style``."""
+    axis = Axis.over("", [0, top, *values, *np.ravel(intervals or [])])
+
+    def span(ends: Sequence[float]) -> tuple[float, float]:
+        low, high = sorted(axis.percent(ends).tolist())
+        return low, round(high - low, 2)
+
+    drawn = [
+        Bar(
+            name,
+            format(value, style),
+            colours[place] if colours else 0,
+            span([0, value]),
+            span(intervals[place]) if intervals else None,
+        )
+        for place, (name, value) in enumerate(zip(names, values, strict=True))
+    ]
+    return Bars(title, drawn, size)
+
+
+def heatmap(rows: ArrayLike) -> str:
+    """A picture's address, with the first row at the bottom and zero transparent.
+
+    Amounts are blue. If some are negative, those are blue and the positive ones orange.
+    """
+    from PIL import Image
+
+    values = np.asarray(rows, float)[::-1]
+    top = float(np.percentile(np.abs(values), 99.7)) or float(np.abs(values).max()) or 1.0
+    steps = np.arange(-31, 32)
+    colours = np.where(steps[:, None] < 0, _BLUE, _ORANGE if (values < 0).any() else _BLUE)
+    image = Image.fromarray((31 + 31 * (values / top).clip(-1, 1)).round().astype(np.uint8))
+    image.putpalette(np.c_[colours, abs(steps) * 255 // 31].astype(np.uint8).tobytes(), "RGBA")
+    image.save(file := io.BytesIO(), "png")
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

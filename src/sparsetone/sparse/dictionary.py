@@ -12,6 +12,9 @@ from sparsetone.sparse.problems import Lasso
 if TYPE_CHECKING:
     from sparsetone.sparse.coder import Coder
 
+TOP_ATOMS = 8
+"""How many atoms a model names as the weightiest."""
+
 
 @dataclass(frozen=True, eq=False)
 class Dictionary:
@@ -77,9 +80,10 @@ class Atoms:
 
 
 class AtomChoice(NamedTuple):
-    """One atom of a model: in which of its dictionaries, with which sign and at which band."""
+    """One atom of a model: in which dictionary, its weight, with which sign and at which band."""
 
     dictionary: int
     atom: int
+    weight: float
     sign: int = 1
     position: int = 0

@@ -1,0 +1,29 @@
+// Which tracks are listed: those that pass the filters, or else one track and its neighbours.
+/* global everyTrack, library, searchTerms, sureGenre */
+/* exported choice */
+
+const choice = {
+  text: "",
+  genres: new Set(), // Any of them
+  tags: new Set(), // All of them
+  region: null, // A set of tracks
+  seed: null,
+
+  tracks() {
+    if (this.seed !== null) return [this.seed, ...library.neighbours[this.seed]];
+    const [words, tags] = [searchTerms(this.text), [...this.tags]];
+    return everyTrack.filter((track) =>
+      (!this.genres.size || this.genres.has(sureGenre(track))) &&
+      (!this.region || this.region.has(track)) &&
+      tags.every((tag) => library.tags[track].includes(tag)) &&
+      words.every((word) => library.words[track].includes(word)));
+  },
+
+  // A name for the file that they are saved in.
+  title() {
+    const genres = [...this.genres].map((genre) => library.genres[genre]);
+    const tags = [...this.tags].map((tag) => library.tagNames[tag].split(":").pop());
+    const parts = this.seed === null ? [this.text, ...genres, ...tags] : ["like", library.label[this.seed]];
+    return parts.join(" ").trim().slice(0, 80) || "playlist";
+  },
+};

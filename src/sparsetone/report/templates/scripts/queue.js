@@ -1,0 +1,60 @@
+// Playing tracks one after another.
+/* global byId, factsOf, fileOf, library */
+/* exported queue */
+
+const MOST_FAILURES = 10; // In a row. After that, a whole drive is probably missing.
+const audio = byId("player");
+
+const queue = {
+  tracks: [],
+  place: 0,
+  failures: 0,
+  onTrack: () => {},
+
+  get track() { return this.tracks[this.place]; },
+
+  // A track that is playing goes on, with the others after it.
+  play(tracks, place) {
+    const goesOn = tracks[place] === this.track && !audio.paused;
+    Object.assign(this, {tracks, place, failures: 0});
+    byId("trouble").hidden = true;
+    if (!goesOn) this.load();
+    this.show();
+  },
+
+  skip(step) {
+    if (this.tracks[this.place + step] === undefined) return audio.pause();
+    this.place += step;
+    this.load();
+    this.show();
+  },
+
+  load() {
+    const {address, start} = fileOf(this.track);
+    audio.src = start ? `${address}#t=${start}` : address;
+    audio.play().catch(() => {}); // A failure also fires the player's error event.
+  },
+
+  show() {
+    byId("now").hidden = false;
+    byId("playing").textContent = library.label[this.track];
+    byId("facts").textContent = factsOf(this.track);
+    byId("previous").disabled = this.place === 0;
+    byId("next").disabled = this.place === this.tracks.length - 1;
+    this.onTrack(this.track);
+  },
+};
+
+audio.onended = () => queue.skip(1);
+audio.onplaying = () => { queue.failures = 0; };
+audio.ontimeupdate = () => {
+  const {start} = fileOf(queue.track);
+  const over = start !== null && audio.currentTime >= start + library.seconds[queue.track];
+  if (over && !audio.paused) queue.skip(1);
+};
+audio.onerror = () => {
+  const cause = "its file is missing, or this browser cannot play its format";
+  byId("trouble").textContent = `Could not play ${library.label[queue.track]}: ${cause}.`;
+  byId("trouble").hidden = false;
+  if (++queue.failures < MOST_FAILURES) queue.skip(1);
+};
