@@ -194,3 +194,14 @@ def test_tiny_systems_reach_the_optimum(shape, positive, dtype):
 def test_what_does_not_apply_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         encode(**{"X": [[1, 0]], "dictionary": np.eye(2), **options})
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_l1_bound_holds_on_atoms_that_only_rounding_keeps_apart(seed):
+    X, atoms = problem(20, 33, 8, seed)
+    atoms = AWKWARD["low rank"](atoms, np.random.default_rng(seed)).astype(np.float32)
+    for limit in (3, 30):
+        codes = encode(X.astype(np.float32), atoms, max_l1=limit)
+        assert np.abs(codes).sum(axis=1).max() <= 1.001 * limit
+        least = errors(X, atoms, X @ np.linalg.pinv(atoms, rtol=1e-5))
+        assert limit < 30 or (errors(X, atoms, codes) <= 1.001 * least).all()

@@ -35,7 +35,12 @@ def rescue(row: Array, atoms: Array, start: Array, lasso: Lasso) -> tuple[Array,
         return float(np.square(row - codes @ atoms).sum()) - bound
 
     top, least = float(np.abs(atoms @ row.astype(np.float64)).max()), np.log(LEAST_LEVEL)
-    return at(least if surplus(least) >= 0 else brentq(surplus, least, 1.0, xtol=1e-8))
+    if surplus(least) >= 0:
+        return at(least)
+    # Rounding can make the surplus jump, so end just on the side where the bound holds.
+    level, safe = brentq(surplus, least, 1.0, xtol=1e-8), 1 if lasso.max_error is None else -1
+    nudged = (level + safe * step for step in (0, 1e-7, 1e-5, 1e-3, 0.1, 1))
+    return at(next((own for own in nudged if safe * surplus(own) >= 0), level))
 
 
 def _solve(

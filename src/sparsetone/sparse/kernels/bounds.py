@@ -79,3 +79,11 @@ def next_level(
         return Search(level, low, high, least, True)
     wanted = max(wanted, _LONGEST_FALL * level, least)
     return Search(wanted if low < wanted < high else (low + high) / 2, low, high, least, False)
+
+
+@inline
+def is_breached(bound: Bound | None, norm: float) -> bool:
+    """Whether codes of some L1 norm pass its bound. Rounding can mislead a search into that."""
+    if bound is None:
+        return False
+    return not bound.on_error and norm > (1 + 1e-4 + bound.tol) * bound.limit

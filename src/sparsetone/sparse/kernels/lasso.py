@@ -22,7 +22,7 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.sparse.kernels import factor as inverse
-from sparsetone.sparse.kernels.bounds import Bound, first_level, next_level
+from sparsetone.sparse.kernels.bounds import Bound, first_level, is_breached, next_level
 from sparsetone.sparse.kernels.compiling import inline, kernel, unsigned, variable
 from sparsetone.sparse.kernels.masking import need_gram_row, rescale, turn_to
 from sparsetone.sparse.kernels.reductions import (
@@ -95,6 +95,8 @@ def solve_rows(
         gain = 0.5 * fall - penalty
         # Rounding grows with the codes, until huge ones would seem optimal whatever they are.
         if not norm * norm <= 2 * gain * effort.max_growth**2 < np.inf:
+            done, gain = False, np.nan
+        if done and search.level and is_breached(bound, penalty / search.level):
             done, gain = False, np.nan
         gains[row], solved[row] = gain, done
         hand_over(work, count, codes[row])
