@@ -2,7 +2,7 @@
 
     python benchmarks/library.py MUSIC
 
-MUSIC is a folder with 100 or more tracks of 2.5 to 6 minutes, such as Debian's game soundtracks.
+MUSIC is a folder with 100 or more tracks of 140 to 420 s, such as Debian's game soundtracks.
 Needs the ffmpeg program, to encode them again and for pymusly.
 """
 

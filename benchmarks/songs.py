@@ -2,6 +2,7 @@
 
 import subprocess
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,13 +66,14 @@ def make_songs(data, folder, count):
 
 
 def full_length(folder):
-    """The tracks of 2.5 to 6 minutes below a folder, in a fixed random order."""
+    """The tracks of 140 to 420 s below a folder, in a fixed random order."""
 
     def seconds(path):
-        with av.open(path) as container:
+        with suppress(av.FFmpegError), av.open(path) as container:
             return container.duration / av.time_base
+        return 0
 
-    found = [Path(path) for path in walk_audio(folder) if 150 <= seconds(path) <= 360]
+    found = [Path(path) for path in walk_audio(folder) if 140 <= seconds(path) <= 420]
     return list(np.random.default_rng(0).permutation(found))
 
 

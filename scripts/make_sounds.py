@@ -18,8 +18,9 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
-from sparsetone.audio.decode import RATE, resample
+from sparsetone.audio.decode import RATE
 from sparsetone.audio.file import open_file
+from sparsetone.audio.resampling import resample
 from sparsetone.audio.sources import FileSource
 from sparsetone.errors import TrackError
 from sparsetone.evaluation.collection import write_wav

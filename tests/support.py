@@ -3,7 +3,7 @@
 import av
 import numpy as np
 
-from sparsetone.audio.decode import resample
+from sparsetone.audio.resampling import resample
 from sparsetone.audio.synthesis import synthesise
 
 QUICK = {"max_iter": 5, "n_components": 32, "second_components": 16, "n_words": 30}

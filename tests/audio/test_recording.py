@@ -12,9 +12,10 @@ from sparsetone import TrackError
 from sparsetone.audio import decode
 from sparsetone.audio import recording as module
 from sparsetone.audio.container import content_hash, open_link
-from sparsetone.audio.decode import RATE, resample
+from sparsetone.audio.decode import RATE
 from sparsetone.audio.file import find_links, open_file
 from sparsetone.audio.recording import Recording
+from sparsetone.audio.resampling import resample
 
 SONG = song()
 FORMS = {

@@ -1,6 +1,5 @@
 """Packets to mono samples at the one rate that all analysis starts from."""
 
-import gc
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -8,10 +7,10 @@ from functools import partial
 
 import av
 import numpy as np
-from av.filter import Graph
 
 from sparsetone.arrays import Array
 from sparsetone.audio.container import Container, Packet
+from sparsetone.audio.resampling import resample_chunks, run_resampler
 from sparsetone.errors import TrackError
 
 RATE = 22_050
@@ -42,38 +41,6 @@ def decode_span(container: Container, start_seconds: float, seconds: float) -> A
     samples = np.concatenate([np.empty(0, np.float32), *_convert(_frames(container, packets, 8))])
     # A decoder drops or garbles its first packets after a seek, so count from the end.
     return samples[: max(len(samples) - round((end - last) * RATE), 0)][-round(seconds * RATE) :]
-
-
-def resample(samples: Array, rate: int, new_rate: int) -> Array:
-    """Change the rate of mono float32 samples."""
-    return np.concatenate([samples[:0], *resample_chunks([samples], rate, new_rate)])
-
-
-def resample_chunks(chunks: Iterable[Array], rate: int, new_rate: int) -> Iterator[Array]:
-    """Change the rate of a stream of mono float32 chunks."""
-    if rate == new_rate:
-        return iter(chunks)
-    # FFmpeg's default filter lets aliasing through at -19 dB; this one holds it to -103 dB.
-    resampler = av.AudioResampler("flt", "mono", new_rate, options={"filter_size": "128"})
-
-    def as_frame(chunk: Array) -> av.AudioFrame:
-        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(chunk)[None], "flt", "mono")
-        frame.sample_rate = rate
-        return frame
-
-    return (part[0] for part in _run(resampler, map(as_frame, filter(len, chunks))))
-
-
-def _run(resampler: av.AudioResampler, frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
-    """Pass frames through a resampler, and then free it."""
-    for frame in itertools.chain(frames, [None]):
-        yield from (resampled.to_ndarray() for resampled in resampler.resample(frame))
-    # Its graph lists its filters, which point back to it. That cycle holds megabytes but looks
-    # small to Python, which would let hundreds pile up; PyAV has no way to close it.
-    graphs = [part for part in gc.get_referents(resampler) if isinstance(part, Graph)]
-    for listing in gc.get_referents(*graphs):
-        if isinstance(listing, dict | list):
-            listing.clear()
 
 
 def to_mono(channels: Array) -> Array:
@@ -117,7 +84,7 @@ def _convert(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
 def _stereo(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
     # FFmpeg's default downmix is 3 dB too loud.
     mixer = av.AudioResampler("fltp", "stereo", options={"rematrix_maxval": "1"})
-    return _run(mixer, _gathered(frames))
+    return run_resampler(mixer, _gathered(frames))
 
 
 def _channels(frame: av.AudioFrame) -> Array:

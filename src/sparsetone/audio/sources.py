@@ -11,8 +11,9 @@ import numpy as np
 
 from sparsetone.arrays import Array, spans
 from sparsetone.audio.container import open_link
-from sparsetone.audio.decode import RATE, decode, decode_span, resample_chunks, to_mono
+from sparsetone.audio.decode import RATE, decode, decode_span, to_mono
 from sparsetone.audio.file import find_links
+from sparsetone.audio.resampling import resample_chunks
 from sparsetone.errors import TrackError
 
 _WORTH_SEEKING_SECONDS = 50

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,8 +28,12 @@ class GaussianKernel:
 
     def __call__(self, embeddings: Array) -> Array:
         places = self.projection(np.atleast_2d(embeddings))
-        values: Array = _likeness(places, self.landmarks) @ self.weights
+        values: Array = _likeness(places, self._landmarks) @ self.weights
         return values.reshape(*embeddings.shape[:-1], -1)
+
+    @cached_property
+    def _landmarks(self) -> Array:
+        return self.landmarks.astype(np.float32)
 
     def slopes(self, embedding: Array, output: int) -> Array:
         """How fast one output rises with each value of one embedding."""
@@ -89,6 +94,6 @@ def _project(rows: Embeddings) -> tuple[Linear, Array]:
 
 
 def _likeness(places: Array, landmarks: Array) -> Array:
-    wide = landmarks.astype(np.float32)
+    wide = landmarks.astype(np.float32, copy=False)
     squares = row_norms(places)[:, None] ** 2 + row_norms(wide) ** 2 - 2 * places @ wide.T
     return np.exp(-0.5 * np.maximum(squares, 0))  # type: ignore[no-any-return]

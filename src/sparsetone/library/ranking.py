@@ -48,7 +48,9 @@ class Selection:
         track = candidate.track
         if track.missing or not self.playlist.allows(track.seconds, track.artist):
             return False
-        rivals = [*self._seeds, *self._unmatched[-_RIVALS:]]
+        rivals = self._unmatched[-_RIVALS:] + self._seeds
+        if candidate.fingerprint is not None:  # A scan has compared it with all that have one too.
+            rivals = [own for own in rivals if own.song is None or own.fingerprint is None]
         if self._fold and (candidate.song in self._songs or any(map(candidate.duplicates, rivals))):
             return False
         self.playlist.add(track.seconds, track.artist)

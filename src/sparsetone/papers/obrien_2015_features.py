@@ -7,9 +7,10 @@ import numpy as np
 
 from sparsetone.arrays import Array, unit_rows
 from sparsetone.audio.contrast import normalise_contrast
-from sparsetone.audio.decode import RATE, resample
+from sparsetone.audio.decode import RATE
 from sparsetone.audio.levels import BLOCK_SECONDS, local_power
 from sparsetone.audio.pooling import pyramid
+from sparsetone.audio.resampling import resample
 from sparsetone.audio.spectra import magnitudes, mfcc
 from sparsetone.pipeline.features import Features, FrontEnd, Picture, count_blocks
 

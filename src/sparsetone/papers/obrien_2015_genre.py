@@ -8,8 +8,9 @@ import numpy as np
 
 from sparsetone.arrays import Array, smallest, unit_rows
 from sparsetone.audio.contrast import normalise_contrast
-from sparsetone.audio.decode import RATE, resample
+from sparsetone.audio.decode import RATE
 from sparsetone.audio.pooling import Pooling, pool
+from sparsetone.audio.resampling import resample
 from sparsetone.audio.spectra import constant_q, magnitudes
 from sparsetone.learn.calibration import softmax
 from sparsetone.learn.linear import Linear
