@@ -23,7 +23,8 @@ from sparsetone.pipeline.analysis import analyse
 from sparsetone.tasks import TASKS
 
 sys.path.append(str(Path(__file__).parents[1] / "scripts"))
-from musicnn_tags import Musicnn, decode, windows
+from make_copies import decode
+from musicnn_tags import Musicnn, windows
 from starter_labels import GENRES
 
 RATE = 22_050

@@ -25,15 +25,32 @@ from sparsetone.models.registry import find_method
 from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.workers import Workers
 
-TERMS = "trained on data for non-commercial research only; see docs/starter-models.md"
+TERMS = (
+    "Trained on data sets that are for non-commercial research only, and to be treated alike. "
+    "For other uses, train on music and labels that you have the right to. It holds no audio."
+)
+CREDIT = (
+    "GTZAN (Tzanetakis and Cook 2002); DEAM and 1000 Songs (Soleymani et al. 2013; Aljanaki, Yang "
+    "and Soleymani 2017); Emotify (Aljanaki, Wiering and Veltkamp 2015); Soundtracks (Eerola and "
+    "Vuoskoski 2011); 4Q (Panda, Malheiro and Paiva 2018). Most genres and tags are "
+    "model-labelled, by musicnn (Pons and Serra 2019). Altered copies count as tracks."
+)
 WORKERS = Workers(progress=progress)
 MUSIC_TO_TELL_FROM_SOUNDS = 1200
+# musicnn's weights are softer than the chance of being right. With 4Q left out, this share of the
+# fitted temperature brings the mean confidence near the accuracy.
+TEMPERATURE_SHARE = 0.85
 
 
 def train(task, examples, reuse=None, **settings):
     method = find_method(task, "multiscale").configure(settings, reuse)
     model = method.fit(TrainSet.read(examples, [method.front_end()], WORKERS), 0, reuse)
-    return replace(model, info={**model.info, "terms": TERMS})
+    return replace(model, info={**model.info, "terms": TERMS, "credit": CREDIT})
+
+
+def train_genre(examples, reuse):
+    model = train("genre", examples, reuse)
+    return replace(model, temperature=TEMPERATURE_SHARE * model.temperature)
 
 
 def not_music_detector(data, music, sounds, reuse):
@@ -74,6 +91,9 @@ def main():
     given = parser.parse_args()
     music, emotions = labels.music(given.data, given.tags), labels.emotions(given.data)
 
+    originals = labels.clips(given.data)
+    plain = [example for example in music if example.path in originals]
+
     def kept(examples):
         return [example for example in examples if example.source != given.without]
 
@@ -85,18 +105,18 @@ def main():
     if given.without:
         save_model(similarity, f"without-{given.without}.safetensors")
         humans = labels.human_genres(given.data)
-        rated = [replace(e, genre=humans[e.path]) for e in left_out(music) if e.path in humans]
+        rated = [replace(e, genre=humans[e.path]) for e in left_out(plain) if e.path in humans]
         if left_out(emotions):
             score("emotion", train("emotion", kept(emotions), similarity), left_out(emotions))
         if rated:
-            score("genre", train("genre", kept(music), similarity), rated)
-        score_tags(similarity, left_out(music))
+            score("genre", train_genre(kept(music), similarity), rated)
+        score_tags(similarity, left_out(plain))
         return
     folder = Path(sparsetone.__file__).parent / "starters"
     save_model(similarity, folder / "similarity.safetensors")
-    detector = not_music_detector(given.data, music, given.sounds, similarity)
+    detector = not_music_detector(given.data, plain, given.sounds, similarity)
     save_model(
-        replace(train("genre", music, similarity), not_music=detector), folder / "genre.safetensors"
+        replace(train_genre(music, similarity), not_music=detector), folder / "genre.safetensors"
     )
     save_model(train("emotion", emotions, similarity), folder / "emotion.safetensors")
 

@@ -21,12 +21,12 @@ from pathlib import Path
 
 import librosa
 import numpy as np
+from make_copies import decode
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
-from sparsetone.audio.decode import RATE, resample
-from sparsetone.audio.file import open_file
-from sparsetone.audio.sources import FileSource
+from sparsetone.audio.decode import RATE
+from sparsetone.audio.resampling import resample
 from sparsetone.cli.messages import progress, say
 from sparsetone.datasets.files import expand
 from sparsetone.workers import Workers, in_order
@@ -91,11 +91,6 @@ def windows(samples):
     powers = librosa.feature.melspectrogram(y=slow, sr=16_000, n_fft=512, hop_length=256, n_mels=96)
     levels = np.log10(1 + 1e4 * powers).T
     return levels[: len(levels) // WINDOW_FRAMES * WINDOW_FRAMES].reshape(-1, WINDOW_FRAMES, 96)
-
-
-def decode(path):
-    with open_file(path) as file:
-        return np.concatenate(list(FileSource(file).chunks()))
 
 
 def label(msd, mtt, path):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sparsetone.datasets.examples import Example
 from sparsetone.datasets.sources import read_sources
 from sparsetone.text import genre_key
 
@@ -22,6 +23,7 @@ GENRES = {
     "reggae": [],
     "soul": ["msd:soul", "msd:rnb", "msd:funk"],
 }
+UNNAMED = "unnamed"  # The one artist of all clips that have none
 HUMAN_SHARE = 0.2
 HUMAN_ALONE = ("classical", "disco", "reggae")
 ALLMUSIC_BOOST = 3  # For the genres that AllMusic allows a 4Q clip
@@ -119,17 +121,37 @@ def human_genres(data: Path) -> dict[str, str]:
     return {path: known[key] for path, key in found.items() if key in known}
 
 
+def clips(data: Path) -> dict:
+    return read(data, [*GENRE_FILES, *EMOTION_FILES, "emotify/tags.csv"], "similarity")
+
+
+def with_copies(data: Path) -> list[tuple]:
+    """Every clip and every copy that make_copies.py wrote, each beside the path of its clip.
+
+    A copy keeps its clip's collection and artist, and so its fold. Its emotion is no longer known.
+    """
+    found = clips(data)
+    pairs = [(path, replace(e, artist=e.artist or UNNAMED)) for path, e in found.items()]
+    with (data / "copies/sources.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            path, copy = str(data / row["source"]), str(data / "copies" / row["path"])
+            clip = found[path]
+            pairs.append((path, Example(copy, clip.artist or UNNAMED, source=clip.source)))
+    return pairs
+
+
 def music(data: Path, teacher: Path) -> list:
-    """Every clip, with its weights for the genres and its tags."""
-    examples = read(data, [*GENRE_FILES, *EMOTION_FILES, "emotify/tags.csv"], "similarity")
+    """Every clip and copy, with its weights for the genres and its tags."""
+    pairs = with_copies(data)
     taught = {
         Path(e.path).resolve(): e.tags for e in read_sources([teacher], "similarity").examples
     }
-    rows = [taught[Path(path).resolve()] for path in examples]
+    rows = [taught[Path(example.path).resolve()] for _, example in pairs]
+    plain = [row for (path, example), row in zip(pairs, rows, strict=True) if example.path == path]
     # A tag's strongest hundredth of the clips get nearly its full weight.
-    tops = {tag: np.quantile([row[tag] for row in rows], 0.99) for tag in TAGS.values()}
+    tops = {tag: np.quantile([row[tag] for row in plain], 0.99) for tag in TAGS.values()}
     humans, allmusic = human_genres(data), allmusic_genres(data)
-    for (path, example), row in zip(examples.items(), rows, strict=True):
+    for (path, example), row in zip(pairs, rows, strict=True):
         weights = {
             name: max((row[tag] for tag in tags), default=0) for name, tags in GENRES.items()
         }
@@ -152,7 +174,7 @@ def music(data: Path, teacher: Path) -> list:
             **{f"genre:{name}": min(w + 0.005, 0.95) for name, w in weights.items()},
             **{name: min(row[tag] / tops[tag], 0.95) for name, tag in TAGS.items()},
         }
-    return list(examples.values())
+    return [example for _, example in pairs]
 
 
 def emotions(data: Path) -> list:
