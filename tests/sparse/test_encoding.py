@@ -138,6 +138,7 @@ def test_layout_and_type_change_nothing(tmp_path):
         ({"X": [1, 0]}, "X"),
         ({"X": [[1, 0, 0]]}, "dictionary"),
         ({"dictionary": [[np.inf, 0]]}, "dictionary"),
+        ({"dictionary": np.r_[np.ones((900, 2)), [[1, np.inf]]]}, "dictionary contains"),
         ({"dictionary": np.ones((20_000, 2))}, "16,384"),
         ({"alpha": -1}, "alpha"),
         ({"alpha": np.nan}, "alpha"),

@@ -11,7 +11,7 @@ from sparsetone.errors import InputError
 from sparsetone.sparse.coder import MAX_ATOMS, Coder
 from sparsetone.sparse.inputs import as_mask, as_matrix, check_finite, float_type, read_rows
 from sparsetone.sparse.problems import Lasso, Problem, Solver, check_problem
-from sparsetone.sparse.screening import solve_screened, worth_screening
+from sparsetone.sparse.screening import encode_screened, worth_screening
 from sparsetone.threads import single_blas_thread, thread_map
 
 if TYPE_CHECKING:
@@ -124,13 +124,17 @@ def encode_checked(
     count, dtype = rows.shape[0], float_type(rows)
     working = np.dtype(np.float64) if getattr(problem, "one_at_a_time", False) else dtype
     plain = isinstance(problem, Lasso) and problem.bound is None and observed is None
-    screened = plain and start is None and worth_screening(count, len(atoms))
+    if plain and start is None and count and worth_screening(count, len(atoms)):
+        assert isinstance(problem, Lasso)
+        with single_blas_thread():
+            few = dense(read_rows(rows, slice(None), None)[0])
+            codes, missed = encode_screened(few, np.ascontiguousarray(atoms, working), problem)
+        _warn_unsolved(missed, count)
+        return _compress(codes.astype(dtype)) if sparse else codes.astype(dtype, copy=False)
+
     with single_blas_thread():
         check_finite("dictionary", atoms)
-        if screened:
-            atoms = np.ascontiguousarray(atoms, working)
-        else:
-            coder = Coder(atoms, problem, working, masked=observed is not None)
+        coder = Coder(atoms, problem, working, masked=observed is not None)
     result = np.zeros((0 if sparse else count, len(atoms)), dtype)
 
     def encode_chunk(span: slice) -> tuple[Any, int]:
@@ -140,12 +144,7 @@ def encode_checked(
         if start is not None:
             codes[:] = dense(start[span])
             check_finite("init", codes)
-        if screened:
-            assert isinstance(problem, Lasso)
-            pairs = zip(dense(chunk), codes, strict=True)
-            solved = np.array([solve_screened(x, atoms, problem, z) for x, z in pairs])
-        else:
-            solved = coder.solve(chunk, codes, warm=start is not None, observed=seen).solved
+        solved = coder.solve(chunk, codes, warm=start is not None, observed=seen).solved
         if not (sparse or in_place):
             result[span] = codes
         part = _compress(codes.astype(dtype, copy=False)) if sparse else None
@@ -153,8 +152,7 @@ def encode_checked(
 
     chunks = spans(count, chunk_rows(count, *atoms.shape)) or [slice(0, 0)]
     parts, unsolved = zip(*thread_map(encode_chunk, chunks, n_jobs), strict=True)
-    if sum(unsolved):
-        _warn_unsolved(sum(unsolved), count)
+    _warn_unsolved(sum(unsolved), count)
     if not sparse:
         return result
     from scipy.sparse import vstack
@@ -188,6 +186,8 @@ def _compress(codes: Array) -> "csr_array":
 
 
 def _warn_unsolved(count: int, total: int) -> None:
+    if not count:
+        return
     from sklearn.exceptions import ConvergenceWarning
 
     message = f"{count} of {total} rows did not converge; raise max_iter, tol or alpha"
