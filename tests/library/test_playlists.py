@@ -56,7 +56,8 @@ def test_what_cannot_be_meant_is_refused(invented, options, message):
     [
         ({"genre": "rock", "arousal": (0.5, None)}, ["No track matches arousal 0.5:", "-0.59 to"]),
         ({"tag": "slow", "valence": (0.4, 1)}, ["60 tracks with tag mood:slow", "0.00 to 0.29"]),
-        ({"tag": "80s"}, ["tag style:80s", "0.10 to 0.10"]),
+        ({"tag": "80s"}, ["No track matches tag style:80s"]),
+        ({"tag": ["slow", "piano"], "seconds": (0, 10)}, ["30 tracks with tag mood:slow and tag"]),
         ({"genre": "soul"}, ["No track matches genre soul"]),
     ],
 )

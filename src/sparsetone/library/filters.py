@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 from sparsetone.datasets.tags import by_facet
 from sparsetone.errors import InputError
 from sparsetone.library.queries import ANALYSED, Condition, Queries
-from sparsetone.library.records import SURE, TAGGED
+from sparsetone.library.records import SURE
 from sparsetone.library.store import Store
 from sparsetone.models.genre import GenreModel
 from sparsetone.models.similarity import DistanceModel
@@ -112,12 +112,7 @@ def _tags_by_facet(names: Sequence[str]) -> str:
 
 
 def _by_tag(name: str) -> Filter:
-    key = name.replace("'", "''")
-    weight = (
-        f"(SELECT value FROM details, json_each(tags) WHERE audio = audio.id AND key = '{key}')"
-    )
-    has = MUSIC & Condition("instr(tag_names, ?)", [f"\n{name}\n"])
-    return Filter(f"tag {name}", has, weight, f"weights for it, of which {TAGGED} counts,")
+    return Filter(f"tag {name}", MUSIC & Condition("instr(tag_names, ?)", [f"\n{name}\n"]))
 
 
 def _by_range(name: str, ends: Range) -> Filter:
@@ -149,6 +144,7 @@ def explain_emptiness(queries: Queries, filters: list[Filter]) -> str | None:
             before = filters[:place]
             tracks = counted(queries.count(all_of(before)), "track")
             ranges = reach(own, before, "their") + reach(own, [], "the library's")
+            ranges = ranges or f"; the library has {queries.count(all_of([own])):,} that do"
             names = " and ".join(other.name for other in before)
             return f"Of the {tracks} with {names}, none matches {own.name}{ranges}"
     return None
