@@ -6,7 +6,7 @@ python benchmarks/similarity.py DATA
 import numpy as np
 import pymusly
 import spams
-from measuring import data_folder, print_table, timed
+from measuring import data_folder, print_table, processor, timed
 from threadpoolctl import threadpool_limits
 
 from sparsetone.audio.recording import Recording
@@ -155,6 +155,7 @@ def pair_speed(training, examples, tracks):
 
 def main():
     data = data_folder(__doc__)
+    print(processor())
     emotify, gtzan = (
         read_sources([data / name], "similarity") for name in ("emotify/tags.csv", "gtzan/six.csv")
     )

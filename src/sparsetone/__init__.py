@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from sparsetone.sparse.regression import RegressionDictionary as RegressionDictionary
     from sparsetone.sparse.transformer import SparseCoder as SparseCoder
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Album": "library.records",
