@@ -86,6 +86,7 @@ def main():
             ):
                 cache = str(folder / f"cache-{scale}-{number}")
                 seconds, memory = run_command(*name.split(), *arguments, SPARSETONE_CACHE=cache)
+                (folder / "out").unlink(missing_ok=True)  # No command replaces another's output.
                 rows.setdefault(f"`{name}`", []).extend(
                     [size, seconds, memory, seconds / decode if decode else ""]
                 )
