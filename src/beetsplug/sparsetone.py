@@ -30,7 +30,7 @@ class SparsetonePlugin(BeetsPlugin):  # type: ignore[misc]
         super().__init__()
         library = os.path.join(config.config_dir(), "sparsetone.db")
         self.config.add({"auto": True, "library": library, "jobs": None})
-        self._due: dict[int, Any] = {}  # Analysed together at the end, so that workers start once
+        self._due: list[int] = []  # Analysed together at the end, so that workers start once
         self._gone: list[str] = []
         self.register_listener("item_imported", lambda lib, item: self._imported([item]))
         self.register_listener("album_imported", lambda lib, album: self._imported(album.items()))
@@ -55,23 +55,23 @@ class SparsetonePlugin(BeetsPlugin):  # type: ignore[misc]
 
     def _imported(self, items: Iterable[Any]) -> None:
         if self.config["auto"]:
-            self._due |= {item.id: item for item in items}
+            self._due += [item.id for item in items]
 
     def _moved(self, item: Any, source: bytes, destination: bytes) -> None:
         if item.get("predicted_genre") is not None:
-            self._due[item.id] = item
+            self._due.append(item.id)
 
     def _removed(self, item: Any) -> None:
         if item.get("predicted_genre") is not None:
             self._gone.append(os.fsdecode(item.path))
 
     def _catch_up(self, lib: Any) -> None:
-        due, gone, self._due, self._gone = self._due, self._gone, {}, []
+        due, gone, self._due, self._gone = self._due, self._gone, [], []
         if gone:
             with self._open() as library:
                 library.forget(filter(library.get, gone))
         if due:
-            self._analyse(lib, filter(None, map(lib.get_item, due)))
+            self._analyse(lib, filter(None, map(lib.get_item, dict.fromkeys(due))))
 
     def _analyse(self, lib: Any, items: Iterable[Any]) -> None:
         present = {os.fsdecode(item.path): item for item in items if os.path.exists(item.path)}

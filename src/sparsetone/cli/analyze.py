@@ -57,8 +57,10 @@ def analyze(
         ):
             if found.error or found.note:
                 say(f"{found.path}: {found.error or found.note}")
-            failed.extend([found] if found.error else [])
-            pictured.extend([found] if report else [])
+            if found.error:
+                failed.append(found)
+            if report:
+                pictured.append(found)
             yield from _rows(found, form, timeline)
 
     write_rows(rows(), _columns(list(models), form, timeline), form)

@@ -21,12 +21,11 @@ class Candidate:
     track: LibraryTrack
     vector: Array
     fingerprint: Array | None
-    audio: int | None = None
     song: int | None = None
 
     @classmethod
     def of(cls, store: Store, row: Row, vector: Array) -> "Candidate":
-        return cls(row.track, vector, store.fingerprint(row.audio), row.audio, row.song)
+        return cls(row.track, vector, store.fingerprint(row.audio), row.song)
 
     def duplicates(self, other: "Candidate") -> bool:
         """Whether both hold one song: one recording, or one name and length and a like sound."""

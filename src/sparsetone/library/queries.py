@@ -27,8 +27,10 @@ SORTS = {  # What is not music has no genre or mood to sort by.
     "album": "searchable(album)",
     "title": "coalesce(searchable(title), words)",
     "seconds": "seconds",
-    **{name: f"CASE WHEN music THEN {name} END" for name in ("genre", "probability")},
-    **{name: f"CASE WHEN music THEN {name} END" for name in ("valence", "arousal")},
+    **{
+        name: f"CASE WHEN music THEN {name} END"
+        for name in ("genre", "probability", "valence", "arousal")
+    },
 }
 
 

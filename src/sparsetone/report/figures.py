@@ -86,7 +86,6 @@ def bars(
     top: float = 0.0,
     colours: Sequence[int | str] | None = None,
     intervals: Sequence[tuple[float, float]] | None = None,
-    size: str = "half",
 ) -> Bars:
     """Horizontal bars from zero, the first on top, with values in a format ``style``."""
     axis = Axis.over("", [0, top, *values, *np.ravel(intervals or [])])
@@ -105,7 +104,7 @@ def bars(
         )
         for place, (name, value) in enumerate(zip(names, values, strict=True))
     ]
-    return Bars(title, drawn, size)
+    return Bars(title, drawn)
 
 
 def heatmap(rows: ArrayLike) -> str:
