@@ -74,6 +74,14 @@ def test_an_item_is_timed_from_its_start_and_a_hang_costs_no_worker(cluster):
         assert [future.result(30) for future in [*busy, *both]] == [None, None, 1, 1]
 
 
+def test_the_warm_up_runs_in_the_process_that_does_the_work(cluster):
+    events = []
+    outcomes = Workers(scheduler=cluster[0]).run(
+        lambda _: events, [0, 1], "", warm_up=lambda: events.append("warm")
+    )
+    assert [outcome.value for outcome in outcomes] == [["warm"], ["warm"]]
+
+
 def test_features_come_back_from_workers_with_caches_of_their_own(
     cluster, labels, run, tmp_path, monkeypatch
 ):

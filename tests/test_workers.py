@@ -7,7 +7,7 @@ import time
 import pytest
 
 from sparsetone import TrackError
-from sparsetone.workers import Workers, in_order
+from sparsetone.workers import Workers, in_order, process
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
@@ -39,6 +39,44 @@ def test_a_worker_killed_once_costs_nothing(tmp_path):
         return item
 
     assert [outcome.value for outcome in Workers(1).run(work, [1, 2], "")] == [1, 2]
+
+
+def test_each_new_worker_warms_up_once_before_its_first_item():
+    events = []
+
+    def work(item):
+        if item == "crash":
+            os._exit(1)
+        events.append(item)
+        return events
+
+    outcomes = Workers(1).run(
+        work, ["a", "b", "crash", "c"], "", warm_up=lambda: events.append("warm")
+    )
+    values = [outcome.value for outcome in in_order(outcomes)]
+    assert values == [["warm", "a"], ["warm", "a", "b"], None, ["warm", "c"]]
+
+
+def test_an_error_in_the_warm_up_fails_no_item():
+    [outcome] = Workers(1).run(abs, [-3], "", warm_up=lambda: 1 / 0)
+    assert outcome.value == 3
+
+
+def test_a_worker_that_is_too_slow_to_start_fails_no_item(monkeypatch):
+    monkeypatch.setattr(process, "_START_SECONDS", 1)
+    with pytest.raises(OSError, match="did not start within 1 s"):
+        next(Workers(1).run(abs, [-3], "", warm_up=lambda: time.sleep(600)))
+
+
+def test_a_worker_that_is_killed_just_as_it_becomes_ready_fails_no_item(monkeypatch):
+    def kill_once_it_has_answered(worker, answered, seconds):
+        answered.wait()
+        worker.timed_out = True
+        worker.kill()
+
+    monkeypatch.setattr(process._Process, "_watch", kill_once_it_has_answered)
+    with pytest.raises(OSError, match="did not start"):
+        next(Workers(1).run(abs, [-3], ""))
 
 
 @pytest.mark.parametrize("as_script", [True, False])

@@ -1,15 +1,19 @@
 """Running trained models over tracks: one pass over the audio, however many models there are."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
+
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Recording, Segment, Track
 from sparsetone.pipeline.features import FrontEnd, SegmentFeatures
-from sparsetone.pipeline.tracks import over_tracks
+from sparsetone.pipeline.tracks import over_tracks, warm_up_track
+from sparsetone.sparse.dictionary import Dictionary
 from sparsetone.workers import Workers, in_order
 
 STEADIED_ABOVE_SECONDS = 31
@@ -134,6 +138,15 @@ def analyse(
     return found | Analysis(**about)
 
 
+def warm_up(models: Sequence[Predictor]) -> None:
+    """Import and compile what the models need, so that no track's time limit has to cover it."""
+    analyse(models, warm_up_track(), whole=False)
+    if "sparsetone.sparse.coder" in sys.modules:  # Some models do not use the solver at all.
+        # The solver passes rare, hard rows to its float64 kernels, which are compiled separately.
+        atoms = np.eye(2, dtype=np.float64)
+        Dictionary(atoms, alpha=0.5, history=np.empty(0))(atoms)
+
+
 def analyse_all(
     models: Sequence[Predictor],
     tracks: Sequence[Track],
@@ -144,7 +157,8 @@ def analyse_all(
 ) -> Iterator[Analysis]:
     """Yield an analysis for each track in order. A failed one has ``error`` set."""
     work = partial(analyse, models, whole=whole, timeline=timeline)
-    for outcome in in_order(over_tracks(work, tracks, workers, "Analysing")):
+    outcomes = over_tracks(work, tracks, workers, "Analysing", warm_up=partial(warm_up, models))
+    for outcome in in_order(outcomes):
         track = tracks[outcome.index]
         path = None if isinstance(track, tuple) else os.fspath(track)
         yield replace(outcome.value or Analysis(error=outcome.error), path=path)

@@ -14,7 +14,7 @@ from sparsetone.audio.file import open_file
 from sparsetone.audio.recording import Recording, Track
 from sparsetone.errors import TrackError
 from sparsetone.pipeline.features import Features, FrontEnd, SegmentFeatures
-from sparsetone.pipeline.tracks import anchored, over_tracks
+from sparsetone.pipeline.tracks import anchored, over_tracks, warm_up_track
 from sparsetone.storage.cache import FeatureCache
 from sparsetone.threads import thread_map
 from sparsetone.workers import Workers
@@ -71,7 +71,8 @@ def cache_tracks(
     found = thread_map(look_up, tracks, workers.n_jobs)  # A full cache then starts no worker.
     due = [index for index, known in enumerate(found) if not known]
     work = partial(_fill, cache, wanted, whole, bool(workers.scheduler))
-    for outcome in over_tracks(work, [tracks[i] for i in due], workers, "Reading", len(tracks)):
+    unread, warm_up = [tracks[index] for index in due], partial(_warm_up, list(wanted.values()))
+    for outcome in over_tracks(work, unread, workers, "Reading", len(tracks), warm_up=warm_up):
         index = due[outcome.index]
         if outcome.value is None:
             found[index] = str(outcome.error)
@@ -83,6 +84,11 @@ def cache_tracks(
         found[index] = cached(tracks[index], key, summary)
     cache.trim()
     return found
+
+
+def _warm_up(front_ends: list[FrontEnd]) -> None:
+    """Import and compile what the front ends need. Some use librosa, which has its own kernels."""
+    _extract(Recording(warm_up_track(), whole=False), front_ends)
 
 
 def _fill(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparsetone.audio.recording import Track
+from sparsetone.audio.synthesis import synthesise
 from sparsetone.audio.tags import read_tags
 from sparsetone.datasets.examples import Dataset, Example
 from sparsetone.datasets.files import expand
@@ -51,14 +52,25 @@ def over_tracks(
     workers: Workers,
     label: str,
     batch_size: int = 0,
+    *,
+    warm_up: Callable[[], object] | None = None,
 ) -> Iterator[Outcome[Value]]:
     """Run work over tracks. A batch that needs a decoder gets processes, which may crash alone.
 
     ``batch_size`` counts the whole batch, if these tracks are only what is left of it.
+    ``warm_up`` is passed to :meth:`Workers.run`.
     """
     placed = [anchored(track) for track in tracks]
     isolate = max(len(placed), batch_size) > 1 and any(isinstance(track, Path) for track in placed)
-    return workers.run(work, placed, label, isolate=isolate, timeout=timeout_seconds)
+    return workers.run(
+        work, placed, label, isolate=isolate, timeout=timeout_seconds, warm_up=warm_up
+    )
+
+
+def warm_up_track() -> Track:
+    """A short made-up track, on which a new worker runs its work once."""
+    piece = synthesise("techno", artist=0, track=0, seconds=2)
+    return piece.samples, piece.rate
 
 
 def timeout_seconds(track: Track) -> float:

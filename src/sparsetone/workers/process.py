@@ -11,7 +11,6 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -19,7 +18,7 @@ import cloudpickle
 
 from sparsetone.workers.outcomes import Outcome, attempt
 
-_START_SECONDS = 300
+_START_SECONDS = 900  # A first start compiles the kernels, perhaps on a slow and busy machine.
 _TICK_SECONDS = 0.25
 _BOOT = (
     "import sys; sys.path[:] = sys.argv[1:]; from sparsetone.workers.process import serve; serve()"
@@ -30,7 +29,10 @@ _ONE_THREAD = dict.fromkeys(
 
 
 class ProcessPool:
-    """Does some pickled work in a process for each thread that calls :meth:`run`."""
+    """Runs work in a process for each thread that calls :meth:`run`.
+
+    ``work`` is a pickled pair: the function for each item, and a warm-up function or None.
+    """
 
     def __init__(self, work: bytes) -> None:
         self._work = work
@@ -43,7 +45,10 @@ class ProcessPool:
         return ProcessPool, (self._work,)
 
     def run(self, index: int, item: Any, timeout_seconds: float) -> Outcome[Any]:
-        """Do one item. A worker may be killed from outside, so a crash gets a second chance."""
+        """Do one item. A worker may be killed from outside, so a crash gets a second chance.
+
+        A worker that cannot start says nothing about the item, so that raises ``OSError``.
+        """
         for _ in range(2):
             process = self._take()
             ready = process.ready or process.ask(self._work, _START_SECONDS) is not None
@@ -54,6 +59,8 @@ class ProcessPool:
             process.kill()
             if process.timed_out:
                 break
+        if not ready and process.timed_out:
+            raise OSError(f"a worker process did not start within {_START_SECONDS:.0f} s")
         if not ready:
             raise OSError("a worker process could not start")
         hung = f"gave up after {timeout_seconds:.0f} s: the decoder seems to hang"
@@ -92,7 +99,10 @@ class _Process:
         assert self._child.stdin
         assert self._child.stdout
         answered = threading.Event()
-        threading.Thread(target=self._watch, args=(answered, timeout_seconds), daemon=True).start()
+        watcher = threading.Thread(
+            target=self._watch, args=(answered, timeout_seconds), daemon=True
+        )
+        watcher.start()
         try:
             pickle.dump(message, self._child.stdin)
             self._child.stdin.flush()
@@ -101,6 +111,9 @@ class _Process:
             return None
         finally:
             answered.set()
+        watcher.join()
+        if self.timed_out:  # It replied just as it was killed, so it must not get another item.
+            return None
         self.ready = True
         return reply
 
@@ -155,8 +168,11 @@ def serve() -> None:
 
     requests = os.fdopen(os.dup(0), "rb")
     threading.Thread(target=listen, daemon=True).start()
-    work: Callable[[Any], Any] = pickle.loads(messages.get())
+    work, warm_up = pickle.loads(messages.get())
     keep_freed_memory()
+    if warm_up is not None:
+        with suppress(Exception):  # If the work has the same error, each item will report it.
+            warm_up()
     reply(b"ready")
     while True:
         reply(cloudpickle.dumps(attempt(work, *pickle.loads(messages.get()))))

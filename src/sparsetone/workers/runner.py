@@ -38,18 +38,24 @@ class Workers:
         *,
         isolate: bool = True,
         timeout: Callable[[Item], float] = lambda _: math.inf,
+        warm_up: Callable[[], object] | None = None,
     ) -> Iterator[Outcome[Value]]:
         """Yield an outcome for each item as it finishes. No item's failure stops the others.
 
         An item that runs for more than ``timeout(item)`` seconds fails, and its worker is
         replaced. Work that cannot crash or hang may turn ``isolate`` off, and then runs on threads.
+
+        Each worker process calls ``warm_up`` once before its first item, outside any item's time
+        limit. Threads have no time limit, so they do not call it.
         """
         if not items:
             return
         with ExitStack() as stack:
             advance = stack.enter_context(self.bar(label, len(items)))
             if self.scheduler or isolate:
-                size, pickled = min(count_jobs(self.n_jobs), len(items)), cloudpickle.dumps(work)
+                size = min(count_jobs(self.n_jobs), len(items))
+                # In one pickle, the two functions still share their models in the worker.
+                pickled = cloudpickle.dumps((work, warm_up))
                 pool = Cluster(self.scheduler, pickled) if self.scheduler else _Local(size, pickled)
                 outcomes = _dispatch(stack.enter_context(closing(pool)), items, timeout)
             else:
