@@ -1,9 +1,13 @@
 import os
+import pickle
 import signal
+import stat
 import subprocess
 import sys
 import time
+from pathlib import Path
 
+import cloudpickle
 import pytest
 
 from sparsetone import TrackError
@@ -123,6 +127,68 @@ def test_workers_get_one_thread_of_any_blas_and_may_print():
 
     names = ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"]
     assert [outcome.value for outcome in Workers(1).run(work, names, "")] == ["1"] * 3
+
+
+def test_a_worker_has_the_null_device_as_its_standard_input():
+    """On Windows, importing NumPy hangs while another thread reads the pipe of standard input."""
+
+    def is_character_device(descriptor):  # The null device is one, and a pipe is not.
+        return stat.S_ISCHR(os.fstat(descriptor).st_mode)
+
+    assert [outcome.value for outcome in Workers(1).run(is_character_device, [0], "")] == [True]
+
+
+def test_every_byte_reaches_a_worker_and_comes_back():
+    """In text mode, Windows would change line ends and stop at Ctrl-Z."""
+    content = bytes(range(256)) + b"\r\n"
+    [outcome] = Workers(1).run(lambda item: item[::-1], [content], "")
+    assert outcome.value == content[::-1]
+
+
+def run_without_standard_streams(work, tmp_path):
+    """The value of ``work(None)`` in a worker of a program that has no console."""
+    (tmp_path / "work.pickle").write_bytes(cloudpickle.dumps(work))
+    code = """
+import pathlib, pickle
+from sparsetone.workers import Workers
+work = pickle.loads(pathlib.Path("work.pickle").read_bytes())
+[outcome] = Workers(1).run(work, [None], "", timeout=lambda _: 20)
+pathlib.Path("outcome.pickle").write_bytes(pickle.dumps(outcome))
+"""
+    if os.name == "nt":
+        pythonw = Path(sys.executable).with_name("pythonw.exe")
+        # With no handles given, the new process gets none.
+        startup = subprocess.STARTUPINFO(dwFlags=subprocess.STARTF_USESTDHANDLES)
+        subprocess.run([pythonw, "-c", code], cwd=tmp_path, startupinfo=startup, check=True)
+    else:
+        command = ["sh", "-c", '"$0" -c "$1" <&- >&- 2>&-', sys.executable, code]
+        subprocess.run(command, cwd=tmp_path, check=True)
+    outcome = pickle.loads((tmp_path / "outcome.pickle").read_bytes())
+    assert outcome.error is None
+    return outcome.value
+
+
+def test_work_may_print_in_a_program_with_no_standard_streams(tmp_path):
+    def work(_):
+        print("noise", flush=True)
+        return os.write(2, b"noise")
+
+    assert run_without_standard_streams(work, tmp_path) == len(b"noise")
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows has standard handles")
+def test_the_standard_handles_follow_the_descriptors_under_pythonw(tmp_path):
+    def work(_):
+        import _winapi
+        import msvcrt
+
+        return [
+            _winapi.GetStdHandle(_winapi.STD_INPUT_HANDLE) == msvcrt.get_osfhandle(0),
+            _winapi.GetStdHandle(_winapi.STD_OUTPUT_HANDLE) == msvcrt.get_osfhandle(1),
+            stat.S_ISCHR(os.fstat(0).st_mode),
+        ]
+
+    assert run_without_standard_streams(work, tmp_path) == [True, True, True]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")

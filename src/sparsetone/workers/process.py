@@ -4,6 +4,7 @@ They are plain subprocesses. Those of ``multiprocessing`` and loky cannot start 
 catch Ctrl-C while they load, and cannot be killed one at a time without breaking their pool.
 """
 
+import ctypes
 import os
 import pickle
 import queue
@@ -12,7 +13,7 @@ import sys
 import threading
 import weakref
 from contextlib import suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 import cloudpickle
 
@@ -88,6 +89,8 @@ class _Process:
             [sys.executable, "-P", "-c", _BOOT, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            # A worker prints to standard error, which pythonw and some services do not have.
+            stderr=subprocess.DEVNULL if sys.__stderr__ is None else None,
             env=os.environ | _ONE_THREAD,
             # Ctrl-C is for the parent alone.
             start_new_session=True,
@@ -147,11 +150,30 @@ def keep_freed_memory() -> None:
     bytes(30 << 20)
 
 
+def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Move the parent's two pipes off standard input and output, and return them."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, NumPy's and SciPy's libraries inspect standard input as they load. That hangs
+    # while another thread reads the same pipe: https://github.com/numpy/numpy/issues/24290
+    with open(os.devnull, "rb") as null_device:
+        os.dup2(null_device.fileno(), 0)
+    os.dup2(2, 1)  # Whatever the work prints must not reach the replies.
+    if sys.platform == "win32":
+        import msvcrt
+
+        # Windows has its own record of the standard streams. Under pythonw, dup2 closes the old
+        # handles but does not update that record.
+        streams = {0: subprocess.STD_INPUT_HANDLE, 1: subprocess.STD_OUTPUT_HANDLE}
+        for descriptor, stream in streams.items():
+            handle = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor))
+            ctypes.windll.kernel32.SetStdHandle(stream, handle)
+    return requests, replies
+
+
 def serve() -> None:
     """A worker's life: take the work, then items, until the parent closes the pipe or dies."""
     messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever the work prints must not reach the replies.
+    requests, replies = _take_pipes()
 
     def listen() -> None:
         with suppress(EOFError, OSError, pickle.UnpicklingError):
@@ -166,7 +188,6 @@ def serve() -> None:
         except OSError:
             os._exit(0)
 
-    requests = os.fdopen(os.dup(0), "rb")
     threading.Thread(target=listen, daemon=True).start()
     work, warm_up = pickle.loads(messages.get())
     keep_freed_memory()
