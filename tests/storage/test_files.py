@@ -1,6 +1,7 @@
 import errno
 import os
 import random
+import time
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import safetensors.numpy
 
 import sparsetone as st
+from sparsetone.errors import one_line
 from sparsetone.models.files import model_from_bytes
 from sparsetone.storage import mirex, model_file
 from sparsetone.storage.atomic import replacing
@@ -61,6 +63,45 @@ def test_a_file_changes_only_once_it_is_complete(tmp_path):
         file.flush()
         assert (tmp_path / "m").read_bytes() == b"old"
     assert (tmp_path / "m").read_bytes() == b"new"
+
+
+@pytest.fixture
+def open_playlist(tmp_path, monkeypatch):
+    """A playlist that a player holds open. Other systems are made to refuse as Windows does."""
+    path = tmp_path / "mix.m3u"
+    path.write_bytes(b"old")
+    replace = Path.replace
+
+    def replace_unless_open(source, target):
+        if not player.closed:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(source, target)
+
+    if os.name != "nt":
+        monkeypatch.setattr(Path, "replace", replace_unless_open)
+    with path.open("rb") as player:
+        yield path, player
+
+
+def test_a_file_is_replaced_once_a_player_closes_it(open_playlist, monkeypatch):
+    path, player = open_playlist
+    monkeypatch.setattr(time, "sleep", lambda _: player.close())
+    with replacing(path) as file:
+        file.write(b"new")
+    assert path.read_bytes() == b"new"
+
+
+def test_a_file_that_stays_open_is_kept_and_the_cause_is_named(open_playlist, monkeypatch):
+    path, _ = open_playlist
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    with pytest.raises(PermissionError) as refusal, replacing(path) as file:
+        file.write(b"new")
+    assert one_line(refusal.value) == (
+        f"{path}: cannot replace the file: another program has it open, or it is write-protected"
+    )
+    assert sum(waits) == pytest.approx(2)
+    assert [(entry, entry.read_bytes()) for entry in path.parent.iterdir()] == [(path, b"old")]
 
 
 def test_the_cache_drops_only_its_own_least_used_entries(tmp_path):

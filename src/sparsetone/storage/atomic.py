@@ -2,12 +2,16 @@
 
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from sparsetone.errors import InputError
+
+_RETRIES = 20
+_RETRY_SECONDS = 0.1
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -36,8 +40,21 @@ def replacing(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(target)
+        _replace(draft, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """Windows cannot replace an open file, so wait briefly for a player or a scanner to finish."""
+    for retries_left in reversed(range(_RETRIES + 1)):
+        try:
+            draft.replace(target)
+            return
+        except PermissionError as error:
+            if not retries_left:
+                cause = "another program has it open, or it is write-protected"
+                raise PermissionError(error.errno, f"cannot replace the file: {cause}") from error
+            time.sleep(_RETRY_SECONDS)
