@@ -1,9 +1,11 @@
 """Threads for numerical work.
 
 Work is cut into pieces whose size does not depend on the thread count, and each piece runs on
-one BLAS thread. A seed therefore gives the same bits on one core or many.
+one BLAS thread. A seed therefore gives the same bits on one core or many. The exception is
+Apple's Accelerate before macOS 15, which a running process cannot limit.
 """
 
+import ctypes
 import functools
 import io
 import os
@@ -49,15 +51,45 @@ def count_physical_cores() -> None:
         cpu_count(only_physical_cores=True)
 
 
+class _Accelerate:
+    """Apple's BLAS, which threadpoolctl does not know, with the interface of one that it knows.
+
+    Since macOS 15, each thread can choose between one BLAS thread and as many as Accelerate likes.
+    """
+
+    PATH = "/System/Library/Frameworks/Accelerate.framework/Accelerate"
+    _MULTI_THREADED, _SINGLE_THREADED = 0, 1  # Apple's BLAS_THREADING
+
+    internal_api = "accelerate"
+
+    def __init__(self, library: ctypes.CDLL) -> None:
+        self._library = library
+
+    @property
+    def num_threads(self) -> int | None:
+        """One, or None for no limit."""
+        return 1 if self._library.BLASGetThreading() == self._SINGLE_THREADED else None
+
+    def set_num_threads(self, count: int | None) -> None:
+        mode = self._SINGLE_THREADED if count == 1 else self._MULTI_THREADED
+        self._library.BLASSetThreading(mode)
+
+
 @functools.cache
 def _blas_libraries(scipy_loaded: bool) -> list[Any]:
     """Finding them takes milliseconds, so it is repeated only once SciPy has brought its own."""
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+    libraries = list(ThreadpoolController().select(user_api="blas").lib_controllers)
+    if sys.platform == "darwin":
+        accelerate = ctypes.CDLL(_Accelerate.PATH)
+        if hasattr(accelerate, "BLASSetThreading"):
+            libraries.append(_Accelerate(accelerate))
+    return libraries
 
 
 def _is_per_thread(library: Any) -> bool:
     """Whether each thread has a limit of its own, and does not share the process's."""
-    return library.internal_api == "mkl" or getattr(library, "threading_layer", "") == "openmp"
+    uses_openmp = getattr(library, "threading_layer", "") == "openmp"
+    return uses_openmp or library.internal_api in ("mkl", "accelerate")
 
 
 def _set_limit(library: Any, count: int) -> None:
@@ -104,14 +136,14 @@ if hasattr(os, "register_at_fork"):
 def single_blas_thread() -> Iterator[None]:
     """Hold this thread's BLAS to one thread, and restore the caller's setting afterwards."""
     libraries = _blas_libraries("scipy.linalg" in sys.modules)
-    own = [(library, library.num_threads) for library in libraries if _is_per_thread(library)]
+    before = [(library, library.num_threads) for library in libraries if _is_per_thread(library)]
     _shared.hold([library for library in libraries if not _is_per_thread(library)])
     try:
-        for library, _ in own:
+        for library, _ in before:
             library.set_num_threads(1)
         yield
     finally:
-        for library, count in own:
+        for library, count in before:
             library.set_num_threads(count)
         _shared.release()
 
