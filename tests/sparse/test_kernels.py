@@ -106,16 +106,36 @@ def test_rows_are_padded_with_zeros_and_start_on_a_cache_line():
     assert wide.ctypes.data % 64 == wide.strides[0] % VECTOR_BYTES == 0
 
 
-def test_the_solver_is_right_on_a_processor_without_wide_vectors(tmp_path):
-    script = (
-        "import sparsetone as st; from sparse.problems import *;"
-        "from sparsetone.sparse.kernels.padding import VECTOR_BYTES; assert VECTOR_BYTES == 32;"
-        "X, atoms = problem(dtype='f4'); assert_optimal(X, atoms, st.encode(X, atoms, 0.1), 0.1)"
-    )
+ON_A_PLAIN_PROCESSOR = """
+import json
+from pathlib import Path
+import numpy as np
+import sparsetone as st
+from sparse.problems import assert_optimal, problem
+from sparsetone.sparse.coder import Coder
+from sparsetone.sparse.kernels.padding import VECTOR_BYTES
+from sparsetone.sparse.problems import Lasso
+
+assert VECTOR_BYTES == 32
+X, atoms = problem(dtype="f4")
+solution = Coder(atoms, Lasso(0.1, max_iter=20)).solve(X)  # The limit rules out slow fallbacks.
+assert solution.solved.all()
+assert_optimal(X, atoms, solution.codes, 0.1)
+
+# This model has loose codes, which depend on the order in which descent visits the atoms.
+folder = Path("stored/format-1")
+model = st.load(folder / "emotion-multiscale.safetensors")
+pinned = json.loads((folder / "answers.json").read_text())["models"]["emotion-multiscale"]
+np.testing.assert_allclose(model.predict(folder / "ambient.flac")[0], pinned[0], atol=0.01)
+"""
+
+
+def test_a_processor_without_wide_vectors_gives_the_same_answers(tmp_path):
     plain = {
         "NUMBA_CPU_NAME": "generic",
         "NUMBA_CPU_FEATURES": "",
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
     tests = os.path.dirname(os.path.dirname(__file__))
-    subprocess.run([sys.executable, "-c", script], env=os.environ | plain, cwd=tests, check=True)
+    command = [sys.executable, "-c", ON_A_PLAIN_PROCESSOR]
+    subprocess.run(command, env=os.environ | plain, cwd=tests, check=True)

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 
 from sparsetone.arrays import Array
 from sparsetone.sparse.kernels.compiling import inline, unsigned, variable
-from sparsetone.sparse.kernels.padding import aligned, padded
+from sparsetone.sparse.kernels.padding import VECTOR_BYTES, aligned, padded
 from sparsetone.sparse.kernels.reductions import row_totals, squared_norm, totals
 from sparsetone.sparse.kernels.simd import (
     first_lanes,
@@ -48,7 +48,7 @@ def make_factor(capacity: int, dtype: DTypeLike) -> Factor:
     Each is padded with zeros to whole vectors. They are written and read in groups of four, which
     have one length; a group's rows past ``size`` hold any finite values.
     """
-    step, rows = padded(1, dtype), capacity + 4
+    step, rows = VECTOR_BYTES // np.dtype(dtype).itemsize, capacity + 4
     starts = np.zeros(rows + 1, np.intp)
     np.cumsum((np.arange(rows) // step + 1) * step, out=starts[1:])
     panel, half = aligned((2, 4 * padded(rows, dtype)), dtype)

@@ -13,6 +13,9 @@ lies outside is its *violation*. Each round lowers the objective in three steps:
 2. Solve exactly on the active atoms, dropping any whose code reaches zero on the way.
 3. Recompute every residual correlation, which clears accumulated rounding, and check them all.
 
+Descent reads whole cache lines, so it chooses the same atoms on every processor. This matters
+because loose codes depend on that choice, and some stored models use loose codes.
+
 ``tests/sparse/reference.py`` is the same method in a page of NumPy.
 """
 
@@ -31,7 +34,16 @@ from sparsetone.sparse.kernels.reductions import (
     large_places,
     largest_place,
 )
-from sparsetone.sparse.kernels.simd import first_lanes, lanes, load, maximum, splat, store, where
+from sparsetone.sparse.kernels.simd import (
+    first_lanes,
+    lanes,
+    load,
+    load_line,
+    maximum,
+    splat,
+    store,
+    where,
+)
 from sparsetone.sparse.kernels.workspace import (
     Workspace,
     enlist,
@@ -136,14 +148,14 @@ def _violation(work: Workspace, atom: int, shift: float) -> float:
 
 @inline
 def _violations(work: Workspace, residuals: Any, at: int) -> Any:
-    return maximum(residuals - load(work.upper, at), load(work.lower, at) - residuals)
+    return maximum(residuals - load_line(work.upper, at), load_line(work.lower, at) - residuals)
 
 
 @inline
 def _most_violating(work: Workspace) -> tuple[int, int]:
-    best = splat(work.residual, 0)
-    for at in range(0, len(work.residual), lanes(work.residual)):
-        best = keep_large(best, _violations(work, load(work.residual, at), at), at)
+    best = splat(load_line(work.residual, 0), 0)
+    for at in range(0, len(work.residual), lanes(best)):
+        best = keep_large(best, _violations(work, load_line(work.residual, at), at), at)
     return large_places(best)  # type: ignore[no-any-return]
 
 
@@ -162,10 +174,11 @@ def _descend(
             other_change, count = _step(work, other, shift, count)
         else:
             other, other_change = atom, none
-        first, second, best = atom * gram.shape[1], other * gram.shape[1], splat(gram, 0)
-        for at in range(0, len(residual), lanes(gram)):
-            moved = load(residual, at) - change * load(gram, first + at)
-            moved = moved - other_change * load(gram, second + at)
+        first, second = atom * gram.shape[1], other * gram.shape[1]
+        best = splat(load_line(residual, 0), 0)
+        for at in range(0, len(residual), lanes(best)):
+            moved = load_line(residual, at) - change * load_line(gram, first + at)
+            moved = moved - other_change * load_line(gram, second + at)
             store(residual, at, moved)
             best = keep_large(best, _violations(work, moved, at), at)
         atom, other = large_places(best)

@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from sparsetone.sparse.kernels.padding import VECTOR_BYTES
+from sparsetone.sparse.kernels.padding import LINE_BYTES, VECTOR_BYTES
 
 TILE = 16
 """The lanes of a *tile*, a vector that has this many on every processor."""
@@ -69,9 +69,13 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, count: int) 
     return builder.bitcast(element, context.get_value_type(Vector(array.dtype, count)).as_pointer())
 
 
-def _loader(count: int | None, copies: int = 1) -> Callable[..., Any]:
+def _loader(
+    count: int | None = None, copies: int = 1, n_bytes: int = VECTOR_BYTES
+) -> Callable[..., Any]:
+    """A function that loads ``count`` values or, without a count, as many as fill ``n_bytes``."""
+
     def define(_: Any, array: Any, position: Any) -> Any:
-        read = Vector(array.dtype, count).count
+        read = count or 8 * n_bytes // array.dtype.bitwidth
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             values = builder.load(_address(context, builder, signature, args, read), align=4)
@@ -82,8 +86,10 @@ def _loader(count: int | None, copies: int = 1) -> Callable[..., Any]:
     return primitive(define)
 
 
-load = _loader(None)
+load = _loader()
 """``load(array, position)``: the vector that starts there."""
+load_line = _loader(n_bytes=LINE_BYTES)
+"""A cache line of values, for loops whose result must not depend on the processor's width."""
 load_tile = _loader(TILE)
 load_four = _loader(4, copies=4)
 """A tile that holds four values four times over."""
@@ -93,10 +99,10 @@ load_strip = _loader(STRIP)
 
 
 @primitive
-def lanes(_: Any, array: Any) -> Any:
-    """How many of an array's elements make one vector."""
-    count = Vector(array.dtype).count
-    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+def lanes(_: Any, like: Any) -> Any:
+    """The number of lanes in a vector, or in the vectors that ``load`` reads from an array."""
+    count = like.count if isinstance(like, Vector) else Vector(like.dtype).count
+    return types.intp(like), lambda context, *_: context.get_constant(types.intp, count)
 
 
 @primitive
