@@ -24,6 +24,8 @@ from sparsetone.models.genre import number_classes
 from sparsetone.sparse.dictionary import Dictionary
 from sparsetone.workers import Workers
 
+SUPERVISED_BATCHES = 40
+
 
 class Uncoded(Dictionary):
     def __call__(self, rows):
@@ -40,7 +42,7 @@ def targets_of(data):
 
 def supervised(rows, targets, count, alpha, data, rng, **options):
     """A label-consistent dictionary for genre, and a regression dictionary for emotion."""
-    options |= {"max_iter": 40, "random_state": rng}
+    options |= {"max_iter": SUPERVISED_BATCHES, "random_state": rng}
     if data.examples[0].genre:
         return st.LabelConsistentDictionary(count, alpha, **options).fit(
             rows, targets.argmax(axis=1)
@@ -163,6 +165,12 @@ VARIANTS = {
 }
 
 
+def variant(task, changes, **settings):
+    """The task's multiscale method with a linear head, and with some classes mixed in."""
+    base = {"genre": Genre, "emotion": Emotion}[task]
+    return dataclass(frozen=True)(type("Variant", (*changes, base), {}))(kernel=False, **settings)
+
+
 def main():
     data = data_folder(__doc__)
     tested = {
@@ -180,10 +188,7 @@ def main():
     deam = read_sources([data / "deam/dynamic.csv"], "emotion")
     rows = []
     for name, changes in VARIANTS.items():
-        genre, emotion = (
-            dataclass(frozen=True)(type("Variant", (*changes, base), {}))(kernel=False)
-            for base in (Genre, Emotion)
-        )
+        genre, emotion = variant("genre", changes), variant("emotion", changes)
         accuracies = [
             cross_validate("genre", gtzan, [genre], Workers(), seed=seed)
             .results[0]

@@ -14,10 +14,14 @@ from sparsetone.audio.recording import Recording
 from sparsetone.papers.obrien_2015_genre import Spectra
 
 
-def data_folder(description):
-    parser = argparse.ArgumentParser(
+def make_parser(description):
+    return argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawTextHelpFormatter
     )
+
+
+def data_folder(description):
+    parser = make_parser(description)
     parser.add_argument("data", type=Path, help="the folder that holds gtzan, deam and the rest")
     return parser.parse_args().data.resolve()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 import spams
-from measuring import print_table
+from measuring import make_parser, print_table
 
 import sparsetone as st
 from sparsetone.arrays import dense, unit_rows
@@ -19,6 +19,7 @@ from manual import porting_lines
 
 
 def main():
+    make_parser(__doc__).parse_args()
     rng, n, m = np.random.default_rng(0), 1000, 48
     X, D = rng.normal(size=(n, 32)).T, unit_rows(rng.normal(size=(m, 32))).T
     B = rng.permuted(np.tile(np.arange(32) < 24, (n, 1)), axis=1).T

@@ -3,6 +3,8 @@
 python benchmarks/similarity.py DATA
 """
 
+import math
+
 import numpy as np
 import pymusly
 import spams
@@ -19,6 +21,8 @@ from sparsetone.models.registry import find_method
 from sparsetone.papers.lin_2011 import measurer
 from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.workers import Workers
+
+MANY_TRACKS = 7000
 
 
 def method(name, **settings):
@@ -80,7 +84,7 @@ def without_labels(examples, others):
     tracks = musly_tracks(examples)
     found = {
         "Musly": musly_matrix(tracks, tracks)[0],
-        "random": np.random.default_rng(0).random((600, 600)),
+        "random": np.random.default_rng(0).random((len(examples), len(examples))),
     }
     for name, source in [("fitted on these clips", train_set), ("fitted on Emotify", elsewhere)]:
         model = unlabelled.fit(source, 0)
@@ -116,12 +120,13 @@ def pair_speed(training, examples, tracks):
     model = coupled.fit(TrainSet.read(training, [coupled.front_end()], Workers()), 0)
     rows = vectors(TrainSet.read(examples, [coupled.front_end()], Workers()), model)
     measures = measurer(rows)(rows, slice(0, len(rows)))[np.triu_indices(len(rows), 1)]
-    many, atoms = rows[np.arange(7000) % len(rows)], model.dictionary.atoms
+    many, atoms = rows[np.arange(MANY_TRACKS) % len(rows)], model.dictionary.atoms
     with threadpool_limits(1):
         ours = timed(lambda: [model.dictionary(part) for part in np.array_split(measures, 22)])[0]
         peer = timed(lambda: spams.lasso(measures.T, D=atoms.T, lambda1=0.01, numThreads=1))[0]
         naive, expected = timed(lambda: np.concatenate(list(numpy_step(model, rows))), 1)
-        step = timed(lambda: full_matrix(model, many[:3000], "all", 1), 1)[0] / (3000 * 2999 / 2)
+        sample = many[:3000]
+        step = timed(lambda: full_matrix(model, sample, "all", 1), 1)[0] / math.comb(len(sample), 2)
     found = full_matrix(model, rows, "all", None, clip=False)[np.triu_indices(len(rows), 1)]
     print(f"Median difference from the peer's step: {np.nanmedian(np.abs(found - expected)):.0e}\n")
     musly = musly_matrix(tracks, tracks)[1] / len(tracks) ** 2
@@ -148,7 +153,7 @@ def pair_speed(training, examples, tracks):
         "top 100": lambda: nearest(model, many, 100, "all", 2),
     }
     print_table(
-        ["7,000 tracks, two threads", "seconds"],
+        [f"{MANY_TRACKS:,} tracks, two threads", "seconds"],
         [[name, timed(job, 1)[0]] for name, job in jobs.items()],
     )
 
