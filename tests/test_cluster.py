@@ -58,6 +58,7 @@ def test_evaluation_is_the_same_as_a_local_one(cluster, labels, run):
     command = "evaluate", "genre", labels, "--folds", 2, "--set", "max_iter=5", "--format", "jsonl"
     remote, local = run(*command, "--scheduler", cluster[0]), run(*command)
     assert remote.status == 0, remote.err
+    assert [row["method"] for row in remote.rows] == ["multiscale", "majority"]
     assert [row | {"seconds": 0} for row in remote.rows] == [
         row | {"seconds": 0} for row in local.rows
     ]

@@ -121,11 +121,13 @@ def test_a_bug_shows_its_traceback_on_request(isolate, monkeypatch, caplog):
     assert attempt() == ("KeyError: 'key'", True)
 
 
-def test_workers_get_one_thread_of_any_blas_and_may_print():
+def test_workers_get_one_thread_of_any_blas_and_may_print(monkeypatch):
     def work(name):
         return print("noise") or os.environ[name]
 
     names = ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"]
+    for name in names:
+        monkeypatch.setenv(name, "8")
     assert [outcome.value for outcome in Workers(1).run(work, names, "")] == ["1"] * 3
 
 
@@ -191,10 +193,11 @@ def test_the_standard_handles_follow_the_descriptors_under_pythonw(tmp_path):
     assert run_without_standard_streams(work, tmp_path) == [True, True, True]
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends signals")
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("stop", ["interrupt", "kill"])
 @pytest.mark.parametrize("delay", [0.03, 0.15, 1])
 def test_a_stopped_parent_leaves_no_worker_and_no_traceback(stop, delay):
+    if stop == "interrupt" and os.name == "nt":
+        pytest.skip("Windows cannot send Ctrl-C to just one group of processes")
     code = """
 import signal, time
 from sparsetone.workers import Workers
@@ -209,5 +212,8 @@ except KeyboardInterrupt:
     with subprocess.Popen([sys.executable, "-c", code], start_new_session=True, **pipes) as parent:
         parent.stdout.readline()
         time.sleep(delay)
-        os.killpg(parent.pid, getattr(signal, stop))
+        if stop == "kill":
+            parent.kill()
+        else:
+            os.killpg(parent.pid, signal.SIGINT)  # A terminal sends Ctrl-C to the whole group.
         assert parent.communicate(timeout=60) == (b"", b"")  # Any worker would hold stderr open.

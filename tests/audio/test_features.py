@@ -58,6 +58,7 @@ def test_contrast_is_evened_out_and_emptiness_stays_empty():
     image = RNG.standard_normal((400, 512), np.float32) * np.geomspace(1, 0.05, 512, dtype="f4")
     normalised = normalise_contrast(image)
     assert normalised[:, :50].std() == pytest.approx(normalised[:, -50:].std(), rel=0.15)
+    assert normalised.std() == pytest.approx(1, rel=0.15)
     assert not normalise_contrast(0 * image).any()
 
 

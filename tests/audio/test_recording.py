@@ -149,7 +149,7 @@ def test_a_seek_that_lands_early_decodes_no_more(tmp_path, monkeypatch):
             decode, "_frames", lambda *given: decoded.extend(given[1]) or frames(*given)
         )
         np.testing.assert_array_equal(decode.decode_span(container, 30, 2), expected)
-        assert sum(packet.duration for packet in decoded) < 4 * RATE
+        assert 2 * RATE <= sum(packet.duration for packet in decoded) < 4 * RATE
 
 
 def test_whole_segments_tile_the_track_and_skip_long_silence():
@@ -181,9 +181,10 @@ def test_a_track_past_the_limit_is_refused(tmp_path, monkeypatch):
         read(encode(tmp_path / "a.wav", SONG), whole=True)
 
 
-def test_resampling_does_not_alias():
-    tone = np.sin(2 * np.pi * 5500 * np.arange(RATE) / RATE).astype(np.float32)
-    assert resample(tone, RATE, 10_000)[500:-500].std() < 1e-4
+@pytest.mark.parametrize(("hertz", "level"), [(4000, 0.5**0.5), (5500, 0)])
+def test_resampling_keeps_low_tones_and_does_not_alias_high_ones(hertz, level):
+    tone = np.sin(2 * np.pi * hertz * np.arange(RATE) / RATE).astype(np.float32)
+    assert resample(tone, RATE, 10_000)[500:-500].std() == pytest.approx(level, abs=1e-4)
 
 
 def test_tags_do_not_touch_the_content_hash(tmp_path):

@@ -20,7 +20,7 @@ AWKWARD = [
     "a:b %03d.wav",
     "line\nbreak.wav",
     "[red]<b>&amp;\x1b.wav",
-    os.fsdecode(b"caf\xe9.wav"),
+    "caf\udce9.wav",  # How Python reads a Latin-1 name, which is not valid UTF-8
 ]
 
 
@@ -119,7 +119,9 @@ def test_the_leaky_protocol_says_that_it_leaks(run, labels):
         "may have heard"
         in run("evaluate", "genre", labels, *settings, "--protocol", "thesis-table-2").err
     )
-    assert "may have heard" not in run("evaluate", "genre", labels, *settings).err
+    ordinary = run("evaluate", "genre", labels, *settings)
+    assert ordinary.status == 0
+    assert "may have heard" not in ordinary.err
 
 
 def test_distances_match_python(run, paths, tmp_path):
@@ -285,9 +287,9 @@ def test_training_from_tags_merges_spellings_and_prints_the_classes(run, tmp_pat
 def test_a_closed_pipe_ends_a_command_quietly(labels):
     command = [sys.executable, "-m", "sparsetone", "analyze", labels.parent, "--format", "jsonl"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline().startswith(b"{")
         process.stdout.close()
-        assert b"Error" not in process.stderr.read()
+        assert b"error" not in process.stderr.read().lower()
+        assert process.wait() == 1  # It did meet the closed pipe.
 
 
 def test_wildcards_are_expanded_but_never_in_a_files_own_name(tmp_path, monkeypatch):

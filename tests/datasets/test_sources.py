@@ -60,7 +60,9 @@ def test_any_way_of_saving_reads_like_the_clean_file(seed, tmp_path):
     )
     content = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
     for task in ("genre", "emotion", "similarity"):
-        assert read(tmp_path, content, task) == read(tmp_path, saved(ROWS), task)
+        expected = read(tmp_path, saved(ROWS), task)
+        assert len(expected) == 3
+        assert read(tmp_path, content, task) == expected
 
 
 @pytest.mark.parametrize("seed", range(100))
@@ -72,7 +74,8 @@ def test_a_mangled_file_is_read_or_refused_in_one_line(seed, tmp_path):
             [b"", b'"', b",", b"\n", b"\0", b"\xff", b"\t"]
         )
     try:
-        outcome = all(-1 <= e.emotion[0] <= 1 for e in read(tmp_path, bytes(content), "emotion"))
+        examples = read(tmp_path, bytes(content), "emotion")
+        outcome = len(examples) > 0 and all(-1 <= e.emotion[0] <= 1 for e in examples)
     except InputError as error:
         outcome = "labels.csv" in str(error) and "\n" not in str(error)
     assert outcome

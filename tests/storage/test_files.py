@@ -14,6 +14,7 @@ from sparsetone.models.files import model_from_bytes
 from sparsetone.storage import mirex, model_file
 from sparsetone.storage.atomic import replacing
 from sparsetone.storage.cache import FeatureCache
+from sparsetone.storage.records import identity
 
 MODEL = Path(__file__).parents[1] / "stored" / "format-1" / "genre-sc.safetensors"
 
@@ -24,7 +25,8 @@ def test_a_damaged_model_is_refused_or_unharmed(seed):
     at = rng.randrange(rng.choice([8, 2000, len(content)]))
     content[at : rng.choice([at + 1, len(content)])] = rng.choice([b"", bytes([content[at] ^ 1])])
     try:
-        outcome = model_from_bytes(bytes(content), "m").key == st.load(MODEL).model_.key
+        # Compare the values: a model's key is only read from its file.
+        outcome = identity(model_from_bytes(bytes(content), "m")) == identity(st.load(MODEL).model_)
     except st.InputError as error:
         outcome = str(error).startswith("m ") and "\n" not in str(error)
     assert outcome
