@@ -87,10 +87,17 @@ def lead_artist(credit: str | None) -> str | None:
     return searchable(_NEXT_ARTIST.split(name)[0]).strip() or name or None
 
 
+def split_genres(tag: str) -> tuple[str, ...]:
+    """The genres that a tag lists, without placeholders such as ``Other``."""
+    parts = (part.strip() for part in _NEXT_GENRE.split(tag))
+    genres = [part for part in parts if not _NO_GENRE.fullmatch(normalize_name(part))]
+    return tuple(dict.fromkeys(genres))
+
+
 def first_genre(tag: str) -> str:
-    """The first real genre that a tag lists, or nothing."""
-    genres = (part.strip() for part in _NEXT_GENRE.split(tag))
-    return next((genre for genre in genres if not _NO_GENRE.fullmatch(normalize_name(genre))), "")
+    """The first real genre that a tag lists, or an empty string."""
+    genres = split_genres(tag)
+    return genres[0] if genres else ""
 
 
 def genre_key(genre: str) -> str:
