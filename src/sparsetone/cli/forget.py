@@ -15,6 +15,6 @@ def forget(
     """Remove tracks from the library. Their files are not touched."""
     from sparsetone.library.library import Library
 
-    with Library(library, create=False) as opened:
+    with Library(library, create=False, notify=say) as opened:
         count = opened.forget(paths)
         say(f"Forgot {count:,} files; {len(opened):,} tracks in {opened.path}")

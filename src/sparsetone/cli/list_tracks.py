@@ -45,7 +45,7 @@ def list_tracks(
     filters = options.parse_filters(genre, tag, valence, arousal, seconds)
     if duplicates and (sort or shuffle or minutes or per_artist or failed):
         raise InputError("--duplicates goes only with words, filters and -k")
-    with Library(library, create=False) as opened:
+    with Library(library, create=False, notify=say) as opened:
         if not len(opened) and not any(opened.tracks(failed=True)):
             raise InputError(EMPTY)
         say_outdated(opened)

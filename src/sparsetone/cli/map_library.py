@@ -16,7 +16,7 @@ def map_library(
     from sparsetone.library.library import Library
     from sparsetone.report.map import write_map
 
-    with Library(library, create=False) as opened:
+    with Library(library, create=False, notify=say) as opened:
         check_output(output, "page")
         say_outdated(opened)
         layout = opened.layout(random_state=seed, n_jobs=jobs)

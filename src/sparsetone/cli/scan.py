@@ -33,7 +33,7 @@ def scan(
     from sparsetone.cli.tracks import say_outdated
     from sparsetone.library.library import Library
 
-    with Library(library) as opened:
+    with Library(library, notify=say) as opened:
         report = opened.scan(
             folders,
             models=model or [],

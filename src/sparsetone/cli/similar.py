@@ -53,7 +53,7 @@ def similar(
         "notify": say,
         **options.parse_filters(genre, tag, valence, arousal, seconds),
     }
-    with Library(library, create=False) as opened:
+    with Library(library, create=False, notify=say) as opened:
         say_outdated(opened)
         if albums:
             writer.albums(opened.similar_albums(seeds, k, **shared))

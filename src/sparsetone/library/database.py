@@ -5,13 +5,17 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib.resources import files
-from pathlib import Path
+from itertools import count
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
-from sparsetone.errors import InputError, check_format
+from sparsetone.errors import InputError, check_format, one_line
 from sparsetone.library.migrations import MIGRATIONS
+from sparsetone.library.records import Notify
 
 FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"SpTn")
+_OLDEST_SQLITE = (3, 31)
 
 
 def default_path() -> Path:
@@ -21,14 +25,22 @@ def default_path() -> Path:
     return platformdirs.user_data_path("sparsetone") / "library.db"
 
 
-def connect(path: Path, *, create: bool) -> sqlite3.Connection:
-    """Open a library, refusing any other kind of file without touching it."""
+def connect(path: Path, *, create: bool, notify: Notify) -> sqlite3.Connection:
+    """Open a library, and migrate it if it is old. Any other file is refused and not changed."""
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise InputError(
+            f"a library needs SQLite {_OLDEST_SQLITE[0]}.{_OLDEST_SQLITE[1]} or later, "
+            f"and this Python has SQLite {sqlite3.sqlite_version}"
+        )
     if not create and not path.exists():
         raise InputError(f"there is no library at {path}: make one with `sparsetone scan FOLDER`")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    address = path.absolute().as_uri()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot open the library {path}: {one_line(error)}") from error
+    address = sqlite_address(path.absolute())
     if is_read_only(path):
-        # Reading a log needs a place for its index. With no log there is nothing to miss.
+        # SQLite must write an index to read a write-ahead log. Without a log, it need not write.
         address += "?mode=ro" if Path(f"{path.resolve()}-wal").exists() else "?immutable=1"
     try:
         with ExitStack() as on_error:
@@ -38,8 +50,11 @@ def connect(path: Path, *, create: bool) -> sqlite3.Connection:
                     with closing(db) as original:
                         db = on_error.enter_context(closing(_open("")))  # A temporary copy
                         original.backup(db)
-                _migrate(db)
-            with suppress(sqlite3.OperationalError):  # If another process is in the way, it does.
+                    with transaction(db):
+                        _migrate(db)
+                else:
+                    _back_up_and_migrate(db, path, notify)
+            with suppress(sqlite3.OperationalError):  # Another process is setting the same mode.
                 db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = NORMAL")
             db.execute("PRAGMA foreign_keys = ON")
@@ -50,6 +65,14 @@ def connect(path: Path, *, create: bool) -> sqlite3.Connection:
         raise InputError(f"{path} is not a Sparsetone library, or is damaged") from error
     db.row_factory = sqlite3.Row
     return db
+
+
+def sqlite_address(path: PurePath) -> str:
+    """The URI of an absolute path. SQLite refuses a host, so a UNC server stays in the path."""
+    text = path.as_posix()
+    if not text.startswith("/"):  # It starts with a drive letter.
+        text = f"/{text}"
+    return f"file://{quote(os.fsencode(text), safe='/:')}"
 
 
 def is_read_only(path: Path) -> bool:
@@ -92,12 +115,45 @@ def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _migrate(db: sqlite3.Connection) -> None:
-    """All steps are one transaction, so a kill leaves the old format whole."""
+def _back_up_and_migrate(db: sqlite3.Connection, path: Path, notify: Notify) -> None:
+    """Both steps are in one transaction, so a kill leaves the library in its old format."""
     with transaction(db):
-        for version in range(_version(db), FORMAT_VERSION):
-            MIGRATIONS[version](db)
-        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        version = _version(db)
+        if version == FORMAT_VERSION:  # Another process has just migrated it.
+            return
+        backup_path = _back_up(path, version)
+        try:
+            _migrate(db)
+        except BaseException:
+            backup_path.unlink()
+            raise
+    notify(
+        f"Upgraded the library to format {FORMAT_VERSION}. "
+        f"Older versions of Sparsetone can open the copy at {backup_path}"
+    )
+
+
+def _back_up(path: Path, version: int) -> Path:
+    """Copy a library to a new file beside it, and return that file's path."""
+    backup_path = path.with_name(f"{path.stem}.format-{version}{path.suffix}")
+    numbers = count(2)
+    while os.path.lexists(backup_path):
+        backup_path = path.with_name(f"{path.stem}.format-{version}-{next(numbers)}{path.suffix}")
+    draft = backup_path.with_name(f".{backup_path.name}.part")
+    draft.unlink(missing_ok=True)
+    try:
+        with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(draft)) as target:
+            source.backup(target)
+        draft.replace(backup_path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return backup_path
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    for version in range(_version(db), FORMAT_VERSION):
+        MIGRATIONS[version](db)
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def _create(db: sqlite3.Connection) -> None:

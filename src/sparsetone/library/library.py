@@ -2,6 +2,7 @@
 
 import os
 import random
+import warnings
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -50,6 +51,9 @@ class Library:
         None means the platform's folder for application data.
     create : bool, default=True
         Make the file if it is not there.
+    notify : callable, default=warnings.warn
+        If the file has an older format, it is copied and then upgraded. This function is called
+        with a sentence that says where the copy is.
 
     Attributes
     ----------
@@ -63,9 +67,11 @@ class Library:
     ['folk', 'folk']
     """
 
-    def __init__(self, path: PathLike | None = None, *, create: bool = True) -> None:
+    def __init__(
+        self, path: PathLike | None = None, *, create: bool = True, notify: Notify = warnings.warn
+    ) -> None:
         self.path = default_path() if path is None else Path(path)
-        self._store = Store(connect(self.path, create=create))
+        self._store = Store(connect(self.path, create=create, notify=notify))
         self._queries = Queries(self._store.db)
         self._index: Index | None = None
 

@@ -42,8 +42,10 @@ class Paths:
         """The folder where a missing file's drive may belong, or None if it is just deleted."""
         if mount_point and self._is_unmounted(mount_point):
             return mount_point
-        nearest = next(str(folder) for folder in Path(path).parents if os.path.lexists(folder))
-        return nearest if self._is_vacant(nearest) else None
+        for folder in map(str, Path(path).parents):
+            if os.path.lexists(folder):
+                return folder if self._is_vacant(folder) else None
+        return Path(path).anchor  # On Windows, a drive letter or a network share is absent.
 
     def _find_real_folder(self, folder: str) -> str:
         return self.real(os.path.realpath(folder))

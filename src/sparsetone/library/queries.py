@@ -20,7 +20,7 @@ _COLUMNS = """
     error, missing, probability, music, start, sheet, size
 """
 _DETAILS = "genre_probabilities, tags, genre_model, emotion_model, similarity_model"
-_VECTORS_AT_ONCE = 2048
+_VECTORS_AT_ONCE = 128  # Small blocks stay in the processor's cache.
 SORTS = {  # What is not music has no genre or mood to sort by.
     "path": "path",
     "artist": "searchable(artist)",
@@ -106,23 +106,19 @@ class Queries:
 
     def vectors(self, model_key: str) -> tuple[Array, Array]:
         """The sorted ids and the vectors of all audio that one model analysed."""
-        query = """
-            SELECT group_concat(audio), CAST(group_concat(vector, '') AS BLOB) FROM vectors
-            WHERE audio > ? AND audio <= ? AND model = ?
-        """
-        last = self._run("SELECT max(audio) FROM vectors", []).fetchone()[0] or 0
-        ids, vectors, count = np.empty(last, np.int64), np.empty((0, 0), np.float32), 0
-        for start in range(0, last, _VECTORS_AT_ONCE):  # SQLite joins rows faster than Python.
-            span = [start, min(start + _VECTORS_AT_ONCE, last), model_key]
-            listed, joined = self._run(query, span).fetchone()
-            if listed:
-                own = _numbers(listed)
-                block = np.frombuffer(joined, "<f4").reshape(len(own), -1)
-                vectors = vectors if count else np.empty((last, block.shape[1]), np.float32)
-                ids[count : count + len(own)], vectors[count : count + len(own)] = own, block
-                count += len(own)
-        order = np.argsort(ids[:count]) if (np.diff(ids[:count]) < 0).any() else slice(count)
-        return ids[order], vectors[order]
+        last_id = self._run("SELECT max(audio) FROM vectors", []).fetchone()[0] or 0
+        query = "SELECT audio, vector FROM vectors WHERE model = ? AND audio <= ? ORDER BY audio"
+        cursor = self._run(query, [model_key, last_id])
+        ids, vectors, count = np.empty(last_id, np.int64), np.empty((0, 0), np.float32), 0
+        while rows := cursor.fetchmany(_VECTORS_AT_ONCE):
+            block_ids, blobs = zip(*rows, strict=True)
+            block = np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), -1)
+            if count == 0:
+                vectors = np.empty((last_id, block.shape[1]), np.float32)
+            ids[count : count + len(rows)] = block_ids
+            vectors[count : count + len(rows)] = block
+            count += len(rows)
+        return ids[:count], vectors[:count]
 
     def vectors_near(self, audio: int, seconds: float, mood: float) -> tuple[list[int], Array]:
         """The ids and vectors of other audio by the same model, of about its length and mood."""
