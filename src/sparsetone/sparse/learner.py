@@ -24,7 +24,16 @@ from sparsetone.threads import Threads
 _LOOSE_TOL = 0.2  # Exact codes cost four times as much, and teach little more.
 _CHUNK_ROWS = 256
 _TWIN_CORRELATION = 0.999
-_PATIENCE = 4  # An atom is dead once this many rows for each atom have passed it by.
+_TWIN_PERIOD = 8  # Duplicate atoms are looked for in the first batch, and then this often.
+# An atom is dead when it has been unused for as many rows as the largest of these three limits.
+_IDLE_ROWS = 512
+_IDLE_ROWS_PER_ATOM = 4
+_IDLE_SHARE_OF_AGE = 0.25
+# With a mask, forgetting is up to this many times faster. It is fastest from this share of missing
+# entries up, and it never leaves fewer than this many rows for each atom.
+_MASK_SPEEDUP = 8
+_MASK_MISSING_SHARE = 0.2
+_MASK_ROWS_PER_ATOM = 8
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,7 @@ class _Coded(NamedTuple):
     rows: Array
     codes: Array
     objectives: Array
+    observed: Array | None
 
 
 class Learner:
@@ -75,6 +85,7 @@ class Learner:
         self._atoms = widened(self._as_atoms(atoms))
         self._statistics = Statistics(self._atoms)
         self._steps = 0
+        self._age_rows = np.zeros(len(atoms), np.int64)
         self._idle_rows = np.zeros(len(atoms), np.int64)
         self._fresh = np.empty(0, np.intp)
 
@@ -110,9 +121,9 @@ class Learner:
         with Threads(n_jobs) as threads:
             coder, waiting = self._coder(observed is not None), None
             for indices in batches:
-                batch = self._empty_batch(indices, coder)
+                batch = self._empty_batch(indices, coder, observed)
                 jobs: list[Callable[[], Any]] = [
-                    partial(self._code, coder, read, observed, batch, span)
+                    partial(self._code, coder, read, batch, span)
                     for span in spans(len(indices), _CHUNK_ROWS)
                 ]
                 if waiting is None:
@@ -128,29 +139,26 @@ class Learner:
     def _coder(self, masked: bool) -> Coder:
         return Coder(self._atoms.copy(), self.problem, self._atoms.dtype, masked)
 
-    def _empty_batch(self, indices: Array, coder: Coder) -> _Coded:
+    def _empty_batch(self, indices: Array, coder: Coder, observed: Array | None) -> _Coded:
         rows = aligned((len(indices), self._atoms.shape[1]), coder.dtype)
         codes = aligned((len(indices), len(coder.unit)), coder.dtype)
-        return _Coded(indices, rows, codes, np.empty(len(indices)))
-
-    def _code(
-        self,
-        coder: Coder,
-        read: Callable[[Array], Array],
-        observed: Array | None,
-        batch: _Coded,
-        span: slice,
-    ) -> None:
-        rows, codes, indices = batch.rows[span], batch.codes[span], batch.indices[span]
-        rows[:, : self._n_features], rows[:, self._n_features :] = read(indices), 0
-        codes[:], seen = 0, None
+        seen = None
         if observed is not None:
             seen = np.zeros(rows.shape, np.bool_)
             seen[:, : self._n_features] = observed[indices]
+        return _Coded(indices, rows, codes, np.empty(len(indices)), seen)
+
+    def _code(
+        self, coder: Coder, read: Callable[[Array], Array], batch: _Coded, span: slice
+    ) -> None:
+        rows, codes, indices = batch.rows[span], batch.codes[span], batch.indices[span]
+        rows[:, : self._n_features], rows[:, self._n_features :] = read(indices), 0
+        codes[:] = 0
+        seen = None if batch.observed is None else batch.observed[span]
         gains = coder.solve(rows, codes, observed=seen).gains
         batch.objectives[span] = 0.5 * row_norms(rows) ** 2 - gains
         if seen is not None:
-            rows += ~seen * (codes[:, : len(coder.atoms)] @ coder.atoms)
+            rows[:] = np.where(seen, rows, codes[:, : len(coder.atoms)] @ coder.atoms)
 
     def _update_and_prepare(self, batch: _Coded, coder: Coder, row_groups: Array | None) -> Coder:
         self._update(batch, coder, row_groups)
@@ -160,20 +168,38 @@ class Learner:
         self._steps += 1
         self.history.append(float(batch.objectives.mean()))
         batch.codes[:, self._fresh] = 0  # These codes were for atoms that have been replaced.
-        keep = (1 - 1 / self._steps) ** self.forgetting
-        uses = self._statistics.add(batch.codes, batch.rows, keep)
+        uses = self._statistics.add(batch.codes, batch.rows, self._share_to_keep(batch))
         self._statistics.sweep(self._atoms, positive=self.positive_atoms)
         self._idle_rows = np.where(uses > 0, 0, self._idle_rows + len(batch.rows))
+        self._idle_rows[self._fresh] = 0  # This batch was coded before they existed.
+        self._age_rows += len(batch.rows)
         self._replace(self._useless_atoms(coder), batch, row_groups)
 
+    def _share_to_keep(self, batch: _Coded) -> float:
+        """The weight that the statistics of earlier batches keep when this batch is added.
+
+        Gaps were filled in from earlier atoms, so they pull the dictionary back to those atoms.
+        Batches with gaps are therefore forgotten faster.
+        """
+        keep: float = (1 - 1 / self._steps) ** self.forgetting
+        if batch.observed is None:
+            return keep
+        missing = 1 - float(batch.observed[:, : self._n_features].mean())
+        speedup = float(np.interp(missing, [0, _MASK_MISSING_SHARE], [1, _MASK_SPEEDUP]))
+        least = 1 - len(batch.rows) / (_MASK_ROWS_PER_ATOM * len(self._atoms))
+        return min(keep, max(float(keep**speedup), least))
+
     def _useless_atoms(self, coder: Coder) -> Array:
+        """Atoms that are dead or zero, and the less used one of each pair of duplicates."""
         count = len(self._atoms)
-        useless = self._idle_rows >= _PATIENCE * count
-        if self._steps % 8 == 0:
+        least = max(_IDLE_ROWS, _IDLE_ROWS_PER_ATOM * count)
+        useless = self._idle_rows >= np.maximum(least, _IDLE_SHARE_OF_AGE * self._age_rows)
+        useless |= coder.scales == 0
+        if self._steps % _TWIN_PERIOD == 1:
             gram = (gram_of(coder.unit) if coder.gram is None else coder.gram)[:count, :count]
-            alike = (gram if self.problem.positive else abs(gram)) > _TWIN_CORRELATION
-            later, earlier = np.divmod(np.flatnonzero(alike), count)
-            useless[later[later > earlier]] = True
+            later, earlier = _duplicate_pairs(gram, self.problem.positive)
+            energy = self._statistics.A.diagonal()
+            useless[np.where(energy[later] > energy[earlier], earlier, later)] = True
         return np.flatnonzero(useless)
 
     def _replace(self, useless: Array, batch: _Coded, row_groups: Array | None) -> None:
@@ -191,10 +217,25 @@ class Learner:
                 replaced.append(atom)
         self._fresh = np.array(replaced, np.intp)
         self._statistics.forget(self._fresh)
-        self._idle_rows[self._fresh] = 0
+        self._idle_rows[self._fresh] = self._age_rows[self._fresh] = 0
 
     def _as_atoms(self, rows: Array) -> Array:
         return unit_rows(np.maximum(rows, 0) if self.positive_atoms else rows)
+
+
+def _duplicate_pairs(gram: Array, positive_codes: bool) -> tuple[Array, Array]:
+    """The later and the earlier atom of each pair of unit atoms that are nearly the same."""
+    alike = (gram if positive_codes else abs(gram)) > _TWIN_CORRELATION
+    first, second = np.divmod(np.flatnonzero(alike), len(gram))
+    return first[first > second], second[first > second]
+
+
+def redundant_atoms(atoms: Array, positive_codes: bool) -> Array:
+    """The indices of the atoms that are zero, or that repeat an earlier atom."""
+    unit = unit_rows(atoms)
+    redundant = row_norms(unit) == 0
+    redundant[_duplicate_pairs(unit @ unit.T, positive_codes)[0]] = True
+    return np.flatnonzero(redundant)
 
 
 def draw_atoms(

@@ -13,8 +13,9 @@ from sparsetone.errors import InputError, check_number
 from sparsetone.learn.seeds import Seed, make_rng
 from sparsetone.sparse.base import DictionaryEstimator
 from sparsetone.sparse.inputs import as_mask, as_matrix, float_type, read_rows
-from sparsetone.sparse.learner import Learner, Schedule, draw_atoms
+from sparsetone.sparse.learner import Learner, Schedule, draw_atoms, redundant_atoms
 from sparsetone.sparse.problems import Problem, check_problem
+from sparsetone.threads import single_blas_thread
 
 
 class OnlineDictionary(DictionaryEstimator):
@@ -41,8 +42,9 @@ class OnlineDictionary(DictionaryEstimator):
         the number of samples; raise ``max_iter`` to make use of more of them.
     forgetting : float, default=5
         Batch ``t`` shrinks the running statistics by ``(1 - 1/t) ** forgetting``; 0 keeps all.
+        With a mask, the exponent is up to eight times larger.
     init : shape (n_components, n_features), default=None
-        The atoms to start from, in place of random rows.
+        The atoms to start from, in place of random rows. Zero and repeated atoms are replaced.
     random_state : int, RandomState or Generator, default=None
         An int decides every bit of the result, on any number of threads.
     n_jobs : int, default=None
@@ -165,10 +167,14 @@ class OnlineDictionary(DictionaryEstimator):
         if self.init is None:
             atoms = draw_atoms(rows, self._atom_count(rows.shape[1]), rng, observed)
         else:
-            atoms = check_array(self.init, dtype=float_type(rows), input_name="init")
+            atoms = check_array(self.init, dtype=float_type(rows), copy=True, input_name="init")
             shape = self._atom_count(len(atoms)), rows.shape[1]
             if atoms.shape != shape:
                 raise InputError(f"init must have shape {shape}, not {atoms.shape}")
+            with single_blas_thread():
+                redundant = redundant_atoms(atoms, self.positive_codes)
+            if len(redundant):
+                atoms[redundant] = draw_atoms(rows, len(redundant), rng, observed)
         return Learner(
             atoms, self._problem(), self._forgetting(), positive_atoms=self.positive_atoms
         )
