@@ -11,10 +11,12 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import sparsetone as st
+from sparsetone.audio.tags import FileTags
 from sparsetone.datasets.files import walk_audio
 from sparsetone.datasets.sources import read_sources
 from sparsetone.library.database import transaction
-from sparsetone.library.store import Goal, Stamp
+from sparsetone.library.stamps import Stamp
+from sparsetone.library.store import Goal
 from sparsetone.pipeline.analysis import analyse
 
 ENCODINGS = {
@@ -116,5 +118,5 @@ def make_library(path, songs, count, files=None):
                 stamp = Stamp.of(str(file)) if files else Stamp(str(file), 0, 0, 0)
                 audio = store.put_audio(f"{number:032x}", found, goal, whole=False)
                 names = f"Artist {number // 20}", f"Album {number // 10}", f"Track {number}"
-                store.put_file(replace(stamp, real=stamp.path), audio, names)
+                store.put_file(replace(stamp, real=stamp.path), audio, FileTags(*names))
     return path

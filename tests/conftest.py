@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pytest
@@ -61,3 +62,13 @@ def run(capsys):
         return Ran(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def symlinks(tmp_path_factory):
+    """Skip the test where links cannot be made. Windows needs a privilege, and Wine has none."""
+    link = tmp_path_factory.mktemp("links") / "link"
+    with suppress(OSError):
+        link.symlink_to(".")
+    if not link.is_symlink():
+        pytest.skip("needs symbolic links")

@@ -18,6 +18,15 @@ def song(style="folk", number=0, seconds=6):
     return synthesise(style, 9, number, seconds=seconds).samples
 
 
+def cue_sheet(file, titles, seconds=4, first_start=0):
+    """The text of a sheet whose tracks all have the same length."""
+    lines = ['PERFORMER "Band"', 'TITLE "Album"', f'FILE "{file}" WAVE']
+    for place, title in enumerate(titles):
+        lines += [f"  TRACK {place + 1:02} AUDIO", f'    TITLE "{title}"']
+        lines.append(f"    INDEX 01 00:{first_start + place * seconds:02}:00")
+    return "\n".join(lines) + "\n"
+
+
 def encode(
     path, samples, codec="pcm_s16le", *, rate=22_050, layout="mono", container=None, tags=None
 ):

@@ -14,6 +14,12 @@ _NO_ARTIST = re.compile(
 )
 _NEXT_GENRE = re.compile(r"[;\0,|\\]|(?<!singer)/", re.IGNORECASE)
 _NO_GENRE = re.compile(r"\W*(unknown( genre)?|other|none|genre|misc|default|255)?\W*")
+# What rippers and scans call a track that has no title, and titles that many tracks have
+_NO_TITLE = re.compile(
+    r"[\W\d]*((audio ?)?track|piste|pista|titel|title|traccia|faixa|trek|dorozhka|hidden track"
+    r"|bonus track|untitled( track)?|unknown( title| track)?|no title|intro|outro|interlude|skit)"
+    r"( no)?[\W\d_]*|\W*\d\d?\W*"
+)
 _FIRST_IDEOGRAPH = 0x2E80
 
 
@@ -85,6 +91,14 @@ def lead_artist(credit: str | None) -> str | None:
     if name and _NO_ARTIST.fullmatch(name) and any(map(str.isalpha, name)):
         return None
     return searchable(_NEXT_ARTIST.split(name)[0]).strip() or name or None
+
+
+def song_name(artist: str | None, title: str | None) -> str | None:
+    """The form in which songs are compared, or None if the tags do not identify a song."""
+    lead, plain_title = lead_artist(artist), searchable(title or "")
+    if not lead or not plain_title or _NO_TITLE.fullmatch(plain_title):
+        return None
+    return f"{lead}\n{plain_title}"
 
 
 def split_genres(tag: str) -> tuple[str, ...]:

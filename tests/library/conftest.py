@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import sparsetone as st
-from sparsetone.library.store import Goal, Stamp
+from sparsetone.audio.tags import FileTags
+from sparsetone.library.stamps import Stamp
+from sparsetone.library.store import Goal
 from sparsetone.models.files import starter
 from sparsetone.models.genre import NOT_MUSIC
 from sparsetone.pipeline.analysis import Analysis
@@ -43,5 +45,5 @@ def invented(tmp_path_factory):
             title = {0: "Home", 70: "Home", 1: None}.get(n, f"Song {n} with a rather long name")
             names = f"Bånd {'ABCDEFGHIJK'[album // 2] * 3}", f"Record {album:02}", title
             audio = store.put_audio(f"{n:032}", found, goal, whole=False)
-            store.put_file(Stamp(path, 0, 0, 0, path), audio, names)
+            store.put_file(Stamp(path, 0, 0, 0, path), audio, FileTags(*names))
         yield library

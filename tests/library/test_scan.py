@@ -224,8 +224,10 @@ def test_a_retag_that_keeps_size_and_time_is_seen(library, root):
 
 @pytest.mark.parametrize("unplugged", ["empty folder", "dangling link", "no folder"])
 def test_pruning_keeps_an_unplugged_drive_until_it_is_forgotten(
-    unplugged, library, root, tmp_path, monkeypatch
+    unplugged, library, root, tmp_path, monkeypatch, request
 ):
+    if unplugged == "dangling link":
+        request.getfixturevalue("symlinks")
     drive, said = root / "usb", []
     encode(drive / "album" / "a.wav", song("metal", seconds=2))
     with monkeypatch.context() as patch:
@@ -264,6 +266,7 @@ def test_a_missing_file_stays_out_of_playlists_and_the_map_until_it_is_back(libr
     assert offered() == (3, 3, 3)
 
 
+@pytest.mark.usefixtures("symlinks")
 def test_one_folder_by_two_spellings_has_one_row_for_each_file(library, root, tmp_path):
     (tmp_path / "link").symlink_to(root)
     (root / "z favourite.flac").symlink_to(root / "0.flac")
@@ -289,11 +292,12 @@ def test_any_date_is_kept_and_recycle_bins_are_skipped(library, root):
     assert [library.scan(root).analysed, library.scan(root).unchanged] == [3, 3]
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_read_only_library_can_be_searched(version, tmp_path, monkeypatch):
-    path = Path(shutil.copy(STORED / "library.db", tmp_path / "what? #1.db"))
-    if version == 2:
-        st.Library(path).close()
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_a_read_only_library_can_be_searched(upgraded, tmp_path, monkeypatch):
+    path = Path(shutil.copy(STORED / "library.db", tmp_path / "100% #1.db"))
+    if upgraded:
+        st.Library(path, notify=print).close()
+        path.with_suffix(".format-1.db").unlink()
     before = path.read_bytes()
     monkeypatch.setattr(os, "access", lambda *_: False)  # Modes do not bind root.
     with st.Library(path) as library:
@@ -311,7 +315,7 @@ def test_the_first_starters_give_way_to_new_ones_and_a_chosen_model_stays(root, 
             "UPDATE models SET key = ? WHERE task = 'genre'", [migrations._FIRST_STARTERS[0]]
         )
         before = dict(db.execute("SELECT task, key FROM models"))
-    with st.Library(path) as library:
+    with st.Library(path, notify=print) as library:
         library.scan(root, notify=said.append)
         assert "There is a new starter model for genre, so tracks need analysing again" in said
         assert library._store.model_keys() == before | {

@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import sparsetone as st
+from sparsetone.audio.container import content_hash
 from sparsetone.models.registry import METHODS, find_method
 
 FOLDER = Path(__file__).parent / "format-1"
@@ -23,6 +24,7 @@ ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 VERSIONS = {
     f: json.loads((f / "answers.json").read_text()) for f in sorted(FOLDER.parent.glob("format-*"))
 }
+pytestmark = pytest.mark.filterwarnings("ignore:Upgraded the library")
 CLIPS = sorted(FOLDER.glob("*.flac"))
 
 
@@ -76,7 +78,29 @@ def test_a_migrated_library_has_todays_tables_and_gains_fingerprints(tmp_path):
     ):
         assert tables(old) == tables(new)
         old.scan(CLIPS)
-        assert all(len(old._store.fingerprint(old._store.audio_of(path=str(c)))) for c in CLIPS)
+        audio_ids = [old._store.audio_with_hash(content_hash(clip)) for clip in CLIPS]
+        assert all(len(old._store.fingerprint(audio)) for audio in audio_ids)
+
+
+def test_the_cue_tracks_and_exclusions_of_format_2_are_migrated(tmp_path):
+    path, music = shutil.copy(FOLDER.parent / "format-2" / "library.db", tmp_path), tmp_path / "m"
+    with closing(sqlite3.connect(path)) as db, db:
+        query = "UPDATE files SET path = ?1, real = ?1, start = ?2, sheet = ?3 WHERE rowid = ?4"
+        for number in 1, 2:
+            track = bytes(music / "image.flac" / f"track{number:04}")
+            db.execute(query, [track, 2.0 * number, b"Album.cue", number])
+        db.execute("INSERT INTO exclusions VALUES (?, ?)", [bytes(music), b"[EP]"])
+    for name in "E", "[EP]":
+        (music / name).mkdir(parents=True)
+        shutil.copy(CLIPS[0], music / name)
+    with st.Library(path) as library:
+        assert [(t.path, t.start, t.entry) for t in library.tracks() if t.entry] == [
+            (str(music / "image.flac"), 2.0, str(music / "Album.cue" / "track0001")),
+            (str(music / "image.flac"), 4.0, str(music / "Album.cue" / "track0002")),
+        ]
+        library.scan(music, n_jobs=1)
+        assert library.get(music / "E" / CLIPS[0].name)
+        assert not library.get(music / "[EP]" / CLIPS[0].name)
 
 
 KILLED = """

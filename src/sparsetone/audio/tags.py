@@ -46,7 +46,8 @@ class FileTags:
 
     def __or__(self, other: "FileTags") -> "FileTags":
         """The tags of both. Where both have a value, that of ``other`` is used."""
-        return FileTags(**vars(self) | {name: tag for name, tag in vars(other).items() if tag})
+        present = {name: tag for name, tag in vars(other).items() if tag not in (None, ())}
+        return FileTags(**vars(self) | present)
 
 
 def read_file_tags(path: str | os.PathLike[str]) -> FileTags:

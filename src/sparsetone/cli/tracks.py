@@ -146,7 +146,7 @@ class TrackWriter:
 def _format_of(track: LibraryTrack) -> str:
     kind = os.path.splitext(track.path)[1][1:].upper()
     if track.start is not None or not (track.size and track.seconds):
-        return f"{kind} + CUE" if track.entry else kind
+        return f"{kind} + CUE" if track.start is not None else kind
     return f"{kind} {8e-3 * track.size / track.seconds:.0f} kbit/s"
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.library.index import Index
-from sparsetone.library.paths import file_of
 from sparsetone.library.playlists import Playlist
 from sparsetone.library.queries import ANALYSED, Condition, Row
 from sparsetone.library.records import Album
@@ -21,7 +20,7 @@ _DISC = re.compile(r"[\s(\[,_-]*\b(cd|dis[ck])[\s._-]*\d\d?\b.*", re.IGNORECASE)
 
 def album_key(path: str, album: str | None) -> tuple[str, str]:
     """What the tracks of one album share: its folder and its name, whatever their disc."""
-    return _key(file_of(path).rpartition(os.sep)[0], album)
+    return _key(path.rpartition(os.sep)[0], album)
 
 
 @lru_cache(maxsize=4096)

@@ -1,22 +1,31 @@
-"""Copies of one song: in other formats, untagged, or with a few seconds of lead-in."""
+"""Copies of one song: in other formats, untagged, or with a few seconds of lead-in.
 
+Two kinds of link make a song. Links between equal recordings are found by fingerprint, and stored.
+Links by artist and title change with the tags, so they are worked out again after every change.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import combinations, groupby
 
 from sparsetone.arrays import Array, smallest, unit_rows
 from sparsetone.audio.fingerprint import same_recording
-from sparsetone.library.queries import Condition, Queries, Row
+from sparsetone.library.database import transaction
+from sparsetone.library.queries import ANALYSED, Condition, Queries, Row
 from sparsetone.library.records import LibraryTrack
 from sparsetone.library.store import Store
-from sparsetone.text import lead_artist, searchable
+from sparsetone.text import song_name
 
 _SAME_LENGTH_SECONDS = 2.0
-_LEAD_IN_SECONDS, _MOOD_GAP, _SUSPECTS = 15.0, 0.3, 5  # Among whom a scan looks for copies
+_MIN_COSINE_BY_FINGERPRINT, _MIN_COSINE_BY_NAME = 0.8, 0.9
+_MAX_RECORDINGS_PER_NAME = 100  # A name that more recordings share is a placeholder.
+# New audio is compared with its nearest tracks among those of about the same length and mood.
+_MAX_LEAD_IN_SECONDS, _MAX_MOOD_GAP, _COMPARED_TRACKS = 15.0, 0.3, 5
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A track with what it is compared by. One from outside the library has no ids."""
+    """A track with what it is compared by. A track from outside the library has no song id."""
 
     track: LibraryTrack
     vector: Array
@@ -28,39 +37,58 @@ class Candidate:
         return cls(row.track, vector, store.fingerprint(row.audio), row.song)
 
     def duplicates(self, other: "Candidate") -> bool:
-        """Whether both hold one song: one recording, or one name and length and a like sound."""
+        """Whether both hold one song: one recording, or the same name, length and sound."""
         if self.song is not None and self.song == other.song:
             return True
-        shorter, longer = sorted([self.track.seconds or 0, other.track.seconds or 0])
-        likeness = unit_rows(self.vector) @ unit_rows(other.vector)
-        if likeness < 0.8 or shorter < longer / 2:  # A preview cannot stand in for its song.
-            return False
-        named = all(self._name) and self._name == other._name
-        if named and likeness > 0.9 and longer - shorter <= _SAME_LENGTH_SECONDS:
+        cosine = _cosine(self.vector, other.vector)
+        if _have_same_name_and_length(self.track, other.track) and cosine > _MIN_COSINE_BY_NAME:
             return True
+        lengths = self.track.seconds or 0, other.track.seconds or 0
         if self.fingerprint is None or other.fingerprint is None:
-            return bool(likeness > 0.98 and longer - shorter < 0.2)
-        return same_recording(self.fingerprint, other.fingerprint)
-
-    @property
-    def _name(self) -> tuple[str | None, str]:
-        return lead_artist(self.track.artist), searchable(self.track.title or "")
+            return cosine > 0.98 and max(lengths) - min(lengths) < 0.2
+        return _may_be_copies(lengths, cosine) and same_recording(
+            self.fingerprint, other.fingerprint
+        )
 
 
-def note_copies(store: Store, queries: Queries, audio: int) -> None:
-    """Join newly scanned audio to its copies, so that no search has to compare them again."""
-    vector, (others, vectors) = (
-        queries.vector(audio),
-        queries.vectors_near(audio, _LEAD_IN_SECONDS, _MOOD_GAP),
-    )
-    if vector is None or not others:
+def link_copies(store: Store, queries: Queries, audio: int) -> None:
+    """Find and store the other encodings of some audio, so that no search has to compare them."""
+    vector, fingerprint = queries.vector(audio), store.fingerprint(audio)
+    if vector is None or fingerprint is None:
         return
-    own = Candidate.of(store, queries.rows_of(audio)[0], vector)
-    for place in smallest(-(unit_rows(vectors) @ vector), _SUSPECTS):
-        for row in queries.rows_of(others[place])[:1]:
-            other = Candidate.of(store, row, vectors[place])
-            if other.fingerprint is not None and own.duplicates(other):
-                store.join_songs(audio, row.audio)
+    others, vectors = queries.vectors_near(audio, _MAX_LEAD_IN_SECONDS, _MAX_MOOD_GAP)
+    if not others:
+        return
+    cosines = unit_rows(vectors) @ unit_rows(vector)
+    for place in smallest(-cosines, _COMPARED_TRACKS):
+        other = others[place]
+        if _may_be_copies((store.seconds_of(audio), store.seconds_of(other)), cosines[place]):
+            other_fingerprint = store.fingerprint(other)
+            if other_fingerprint is not None and same_recording(fingerprint, other_fingerprint):
+                store.link_recordings(audio, other)
+
+
+def update_songs(store: Store, queries: Queries) -> None:
+    """Group the audio into songs again, if any track has changed since the last time."""
+    for audio in store.audio_to_compare_again():
+        with transaction(store.db):
+            link_copies(store, queries, audio)
+            store.set_compared(audio)
+    if not store.songs_are_stale():
+        return
+    with transaction(store.db):
+        groups, links, missing = _Groups(), store.recording_links(), store.missing_audio()
+        for link in links:
+            if missing.isdisjoint(link):
+                groups.join(*link)
+        for first, second in _pairs_with_same_name(queries):
+            if groups.find(first) != groups.find(second) and _sound_alike(queries, first, second):
+                groups.join(first, second)
+        # Missing audio may come back. It joins one song, but must not join two songs together.
+        for link in links:
+            if any(audio in missing and audio not in groups for audio in link):
+                groups.join(*link)
+        store.set_songs(groups.songs())
 
 
 def groups_of_copies(queries: Queries, where: Condition) -> list[list[LibraryTrack]]:
@@ -70,5 +98,77 @@ def groups_of_copies(queries: Queries, where: Condition) -> list[list[LibraryTra
     wanted = {song for (song,) in queries.select("coalesce(song, id)", copies & where)}
     rows = [row for row in queries.rows(copies) if row.song in wanted and not row.track.missing]
     rows.sort(key=lambda row: row.song)
-    groups = [[row.track for row in own] for _, own in groupby(rows, lambda row: row.song)]
-    return sorted((group for group in groups if len(group) > 1), key=lambda group: group[0].path)
+    groups = [[row.track for row in group] for _, group in groupby(rows, lambda row: row.song)]
+    groups.sort(key=lambda group: (group[0].path, group[0].start or 0))
+    return [group for group in groups if len(group) > 1]
+
+
+class _Groups:
+    """Disjoint sets of audio ids (union-find). The lowest id in a set stands for that set."""
+
+    def __init__(self) -> None:
+        self._parents: dict[int, int] = {}
+
+    def __contains__(self, audio: int) -> bool:
+        return audio in self._parents
+
+    def find(self, audio: int) -> int:
+        root = audio
+        while self._parents.get(root, root) != root:
+            root = self._parents[root]
+        if root != audio:
+            self._parents[audio] = root
+        return root
+
+    def join(self, first: int, second: int) -> None:
+        lower, higher = sorted([self.find(first), self.find(second)])
+        self._parents[lower] = self._parents[higher] = lower
+
+    def songs(self) -> dict[int, int]:
+        """The set of each id that was joined to another."""
+        return {audio: self.find(audio) for audio in self._parents}
+
+
+def _pairs_with_same_name(queries: Queries) -> Iterator[tuple[int, int]]:
+    """The ids of audio in present files that have the same artist, title and length."""
+    shared_names = Condition(
+        """NOT missing AND song_name IN (
+            SELECT song_name FROM files WHERE song_name IS NOT NULL
+            GROUP BY song_name HAVING count(DISTINCT audio) BETWEEN 2 AND ?
+        )""",
+        [_MAX_RECORDINGS_PER_NAME],
+    )
+    columns = "DISTINCT song_name, id, artist, album, title, seconds, track, disc"
+    rows = queries.select(columns, ANALYSED & shared_names, "ORDER BY song_name").fetchall()
+    for _, same_name in groupby(rows, lambda row: row[0]):
+        tracks = [
+            (audio, LibraryTrack("", artist, album, title, seconds, track=track, disc=disc))
+            for _, audio, artist, album, title, seconds, track, disc in same_name
+        ]
+        for (first_id, first), (second_id, second) in combinations(tracks, 2):
+            if first_id != second_id and _have_same_name_and_length(first, second):
+                yield first_id, second_id
+
+
+def _have_same_name_and_length(first: LibraryTrack, second: LibraryTrack) -> bool:
+    if abs((first.seconds or 0) - (second.seconds or 0)) > _SAME_LENGTH_SECONDS:
+        return False
+    on_one_album = first.album and first.album == second.album and first.track and second.track
+    if on_one_album and (first.disc or 1, first.track) != (second.disc or 1, second.track):
+        return False  # An album can have two movements that are both called Allegro.
+    name = song_name(first.artist, first.title)
+    return name is not None and name == song_name(second.artist, second.title)
+
+
+def _sound_alike(queries: Queries, first_id: int, second_id: int) -> bool:
+    vectors = queries.comparable_vectors(first_id, second_id)
+    return vectors is not None and _cosine(*vectors) > _MIN_COSINE_BY_NAME
+
+
+def _may_be_copies(lengths: tuple[float, float], cosine: float) -> bool:
+    is_preview = min(lengths) < max(lengths) / 2  # A preview cannot replace its song.
+    return cosine >= _MIN_COSINE_BY_FINGERPRINT and not is_preview
+
+
+def _cosine(first: Array, second: Array) -> float:
+    return float(unit_rows(first) @ unit_rows(second))

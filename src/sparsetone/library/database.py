@@ -13,7 +13,7 @@ from sparsetone.errors import InputError, check_format, one_line
 from sparsetone.library.migrations import MIGRATIONS
 from sparsetone.library.records import Notify
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"SpTn")
 _OLDEST_SQLITE = (3, 31)
 

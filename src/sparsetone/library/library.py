@@ -10,7 +10,8 @@ from typing import Any, Self, Unpack
 
 from sparsetone.errors import InputError
 from sparsetone.library.albums import nearest_albums
-from sparsetone.library.copies import groups_of_copies
+from sparsetone.library.copies import groups_of_copies, update_songs
+from sparsetone.library.cue import HIDDEN_TRACK, WHOLE_FILE
 from sparsetone.library.database import connect, default_path, is_read_only, transaction
 from sparsetone.library.filters import (
     MUSIC,
@@ -29,9 +30,9 @@ from sparsetone.library.playlists import Playlist, fill
 from sparsetone.library.queries import Condition, Queries, Row
 from sparsetone.library.ranking import Selection, distances_from, nearest_to, way_between
 from sparsetone.library.records import Album, LibraryTrack, Notify, ScanReport
-from sparsetone.library.scan import Scan
+from sparsetone.library.scan import Scan, ScanOptions
 from sparsetone.library.seeds import Seed, Seeds
-from sparsetone.library.store import Store
+from sparsetone.library.store import Store, TrackPlace
 from sparsetone.models.files import PathLike, as_model
 from sparsetone.workers import Progress, Workers
 
@@ -136,43 +137,40 @@ class Library:
         report : ScanReport
         """
         self._check_writable()
-        scan = Scan(
-            self._store, self._queries, Workers(n_jobs, scheduler, progress), notify, cue_sheets
-        )
-        given = [as_model(model) for model in listed(models)]
-        roots = [os.fspath(folder) for folder in listed(folders)]
-        return scan.run(
-            roots,
-            given,
+        options = ScanOptions(
+            models=[as_model(model) for model in listed(models)],
+            exclude=[os.fspath(pattern) for pattern in listed(exclude)],
+            include=[os.fspath(pattern) for pattern in listed(include)],
+            cue_sheets=cue_sheets,
             whole=whole,
-            retry=retry_failed,
             prune=prune,
-            exclude=listed(exclude),
-            include=listed(include),
+            retry_failed=retry_failed,
         )
+        scan = Scan(self._store, self._queries, Workers(n_jobs, scheduler, progress), notify)
+        return scan.run([os.fspath(folder) for folder in listed(folders)], options)
 
     def forget(self, paths: PathLike | Iterable[PathLike]) -> int:
         """Remove the files at or below some ``paths`` from the library, and return how many."""
         self._check_writable()
-        store, found = self._store, set[str]()
+        store, spellings, tracks = self._store, Paths(), set[TrackPlace]()
         with transaction(store.db):
             for path in map(os.path.abspath, listed(paths)):
-                below = {row[0] for row in store.files_below(path, Paths().real(path))}
+                below = set(store.tracks_below(path, spellings.real(path)))
                 if not below:
                     raise InputError(f"the library has nothing at {path}, and was not changed")
-                found |= below
-            for path in found:
-                store.remove_file(path)
+                tracks |= below
+            for track in tracks:
+                store.remove_track(track.path, track.part)
             store.remove_unused_audio()
-        return len(found)
+        update_songs(store, self._queries)
+        return len(tracks)
 
     def get(self, path: PathLike) -> LibraryTrack | None:
         """The track that is all of some file, if the library has it."""
         path = os.path.abspath(path)
-        own = Condition(
-            "(path = ? OR real = ?)", [*map(os.fsencode, (path, os.path.realpath(path)))]
-        )
-        return next((row.track for row in self._queries.rows(own)), None)
+        spellings = [os.fsencode(path), os.fsencode(Paths().real(path))]
+        whole_file = Condition(f"(path = ? OR real = ?) AND part = {WHOLE_FILE}", spellings)
+        return next((row.track for row in self._queries.rows(whole_file)), None)
 
     def tracks(
         self,
@@ -229,7 +227,8 @@ class Library:
         if failed:
             if tests or minutes or per_artist:
                 raise InputError("files that failed have nothing to filter by but their words")
-            where = Condition("error IS NOT NULL") & by_words(words or "").condition
+            failures = Condition(f"error IS NOT NULL AND part != {HIDDEN_TRACK}")
+            where = failures & by_words(words or "").condition
         rows: Iterable[Row] = self._queries.rows(where, sort or "path", details=False)
         if not (failed or self._explain([*self._filters(words, {}), *tests], notify)):
             return iter(())

@@ -1,14 +1,11 @@
 """What a path says about a file: which one it really is, and whether it is gone for good."""
 
 import os
-import re
 from functools import cache
 from pathlib import Path
 
 from sparsetone.datasets.files import is_hidden, walk_audio
 from sparsetone.text import normalize_name
-
-_PART = re.compile(r"(.*\.\w+)[/\\]track\d{4}", re.DOTALL)
 
 
 class Paths:
@@ -55,20 +52,10 @@ class Paths:
         return folder if parent == folder or os.path.ismount(folder) else self._mount_above(parent)
 
 
-def part_path(file: str, number: int) -> str:
-    """What the library calls one track of a file with a CUE sheet. The file acts as its folder."""
-    return os.path.join(file, f"track{number:04}")
-
-
-def file_of(path: str) -> str:
-    """The file that holds a track: the path itself, unless it comes from :func:`part_path`."""
-    return match[1] if (match := _PART.fullmatch(path)) else path
-
-
 def is_gone(path: str) -> bool:
-    """True only if a track's file is surely absent, and not merely out of reach."""
+    """True only if a file is certainly absent, and not just out of reach."""
     try:
-        os.stat(file_of(path))
+        os.stat(path)
     except OSError as error:
         return isinstance(error, FileNotFoundError | NotADirectoryError)
     return False

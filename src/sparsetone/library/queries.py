@@ -10,14 +10,14 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.errors import InputError
-from sparsetone.library.paths import file_of, is_gone
+from sparsetone.library.paths import is_gone
 from sparsetone.library.records import LibraryTrack
 from sparsetone.text import searchable
 
 _FILES = "files JOIN audio ON audio.id = files.audio"
 _COLUMNS = """
     id, coalesce(song, id), path, artist, album, title, seconds, genre, valence, arousal, note,
-    error, missing, probability, music, start, sheet, size
+    error, missing, probability, music, start, sheet, size, part, file_genres, track, disc
 """
 _DETAILS = "genre_probabilities, tags, genre_model, emotion_model, similarity_model"
 _VECTORS_AT_ONCE = 128  # Small blocks stay in the processor's cache.
@@ -75,7 +75,7 @@ class Queries:
         field = "seconds" if sort.lstrip("+-") == "length" else sort.lstrip("+-")
         if field not in SORTS:
             raise InputError(f"cannot sort by {sort!r}; the fields are: {', '.join(SORTS)}")
-        order = f"ORDER BY {SORTS[field]} {'DESC' * sort.startswith('-')} NULLS LAST, path"
+        order = f"ORDER BY {SORTS[field]} {'DESC' * sort.startswith('-')} NULLS LAST, path, part"
         found = map(_as_row, self.select(_COLUMNS, where, order))
         return map(self.with_details, found) if details else found
 
@@ -138,6 +138,15 @@ class Queries:
         row = self._run("SELECT vector FROM vectors WHERE audio = ?", [audio]).fetchone()
         return row and np.frombuffer(row[0], "<f4")
 
+    def comparable_vectors(self, first_id: int, second_id: int) -> tuple[Array, Array] | None:
+        """The vectors of two pieces of audio, if the same model made both."""
+        query = """
+            SELECT one.vector, other.vector FROM vectors AS one JOIN vectors AS other USING (model)
+            WHERE one.audio = ? AND other.audio = ?
+        """
+        row = self._run(query, [first_id, second_id]).fetchone()
+        return row and (np.frombuffer(row[0], "<f4"), np.frombuffer(row[1], "<f4"))
+
     def _run(self, query: str, values: Sequence[Any]) -> sqlite3.Cursor:
         cursor = self._db.cursor()
         cursor.row_factory = None
@@ -154,12 +163,14 @@ def _as_row(found: tuple[Any, ...]) -> Row:
         os.fsdecode(name), artist, album, title, seconds, genre, None, valence, arousal
     )
     track.note, track.error, missing, track.probability, music, track.start, sheet, track.size = (
-        found[10:]
+        found[10:-4]
     )
+    part, file_genres, track.track, track.disc = found[-4:]
+    track.file_genres = file_genres and file_genres.split("; ")
     track.music = None if track.error else bool(music)
-    if sheet:
-        track.path, number = file_of(track.path), os.path.basename(track.path)
-        track.entry = os.path.join(os.path.dirname(track.path), os.fsdecode(sheet), number)
+    if sheet and part > 0:  # Players have no name for a hidden track.
+        entry = os.path.join(os.path.dirname(track.path), os.fsdecode(sheet), f"track{part:04}")
+        track.entry = os.path.normpath(entry)
     if missing and is_gone(track.path):  # Its drive may be back since the scan.
         track.missing = True
     return Row(audio, song, track)

@@ -42,8 +42,13 @@ class LibraryTrack:
         For a track of a CUE sheet, where in its file it starts, in seconds.
     entry : str
         For such a track, the sheet's path and its number there: ``Album.cue/track0003``.
+        A hidden track, which comes before the sheet's first track, has none.
     size : int
         Of its file, in bytes.
+    file_genres : list of str
+        The genres in its file tags.
+    track, disc : int
+        Its numbers on its album, from its file tags or its CUE sheet.
 
     Examples
     --------
@@ -71,6 +76,9 @@ class LibraryTrack:
     start: float | None = None
     entry: str | None = None
     size: int | None = None
+    file_genres: list[str] | None = None
+    track: int | None = None
+    disc: int | None = None
 
     @property
     def name(self) -> str:

@@ -1,4 +1,4 @@
--- Library format 2. A file points to its audio, so renaming or retagging it costs no analysis.
+-- Library format 3. A file points to its audio, so renaming or retagging it costs no analysis.
 
 -- The model in use for each task. Its whole file is kept, so the library needs nothing else.
 CREATE TABLE models (
@@ -27,8 +27,20 @@ CREATE TABLE audio (
     probability REAL, -- Of the genre
     tag_names TEXT, -- Those that it has, each between line breaks
     music INTEGER NOT NULL DEFAULT 1,
-    song INTEGER -- If it has copies in other encodings, the least id among them all
+    song INTEGER, -- If it has copies in other encodings, the lowest id among them all
+    compare_again INTEGER NOT NULL DEFAULT 0 -- Its rows in same_recordings may be incomplete
 );
+
+-- Pairs whose fingerprints match. Songs are made from these pairs and from the files' names.
+CREATE TABLE same_recordings (
+    audio INTEGER NOT NULL REFERENCES audio ON DELETE CASCADE,
+    other INTEGER NOT NULL REFERENCES audio ON DELETE CASCADE,
+    UNIQUE (audio, other)
+);
+
+-- It has one row.
+CREATE TABLE state (songs_are_stale INTEGER NOT NULL);
+INSERT INTO state VALUES (0);
 
 -- The bulky parts stand apart, so that a search or a listing reads only what it needs.
 CREATE TABLE vectors (
@@ -44,30 +56,47 @@ CREATE TABLE details (
     fingerprint BLOB
 );
 
--- A path is stored as the file system's bytes, which need not be UTF-8. Each track of a file with a
--- CUE sheet has a row of its own, whose path is that of the file followed by /track0001 or the like.
+-- A row for each track. A path is stored as the file system's bytes, which need not be UTF-8.
 CREATE TABLE files (
-    path BLOB NOT NULL UNIQUE,
+    path BLOB NOT NULL,
+    part INTEGER NOT NULL, -- 0 for a whole file, its number in a CUE sheet, or -1 if hidden
+    audio INTEGER NOT NULL REFERENCES audio,
+    real BLOB, -- The path with no links, as the file system spells it
+    mount_point BLOB,
     size INTEGER NOT NULL,
     modified_ns INTEGER NOT NULL,
-    audio INTEGER NOT NULL REFERENCES audio,
+    changed_ns INTEGER,
+    missing INTEGER NOT NULL DEFAULT 0, -- At the last scan of its folder
+    start REAL, -- In seconds, for a track that a sheet cuts from its file
+    sheet BLOB, -- The sheet's path, from the file's folder
+    sheet_hash TEXT, -- Of what the sheet says about this track
+    file_seconds REAL, -- The whole file's length, if a sheet may cut it
+    tags_version INTEGER NOT NULL DEFAULT 0, -- Of the code that read the tags below
     artist TEXT,
     album TEXT,
     title TEXT,
-    words TEXT NOT NULL,
-    real BLOB, -- The path with no links, as the file system spells it
-    mount_point BLOB,
-    changed_ns INTEGER, -- NULL until a scan has read the file
-    missing INTEGER NOT NULL DEFAULT 0, -- At the last scan of its folder
-    start REAL, -- In seconds, for a track of a CUE sheet
-    sheet BLOB -- That sheet's name
+    file_genres TEXT,
+    track INTEGER,
+    disc INTEGER,
+    song_name TEXT, -- The artist and title, in the form in which songs are compared
+    words TEXT NOT NULL, -- What a search looks in
+    UNIQUE (path, part)
 );
 
--- What scans leave out below a folder
-CREATE TABLE exclusions (root BLOB NOT NULL, pattern BLOB NOT NULL, UNIQUE (root, pattern));
+-- What scans leave out. A pattern was typed for a root, and means a glob that starts in base.
+CREATE TABLE exclusions (
+    root BLOB NOT NULL,
+    pattern BLOB NOT NULL,
+    base BLOB,
+    glob BLOB,
+    UNIQUE (root, pattern)
+);
 
 CREATE INDEX files_by_audio ON files (audio);
 CREATE INDEX files_by_stamp ON files (size, modified_ns);
 CREATE INDEX files_by_real ON files (real);
+CREATE INDEX files_by_song_name ON files (song_name, audio) WHERE song_name IS NOT NULL;
 CREATE INDEX audio_by_length ON audio (seconds, valence, arousal);
 CREATE INDEX audio_by_song ON audio (song) WHERE song IS NOT NULL;
+CREATE INDEX audio_to_compare_again ON audio (id) WHERE compare_again;
+CREATE INDEX same_recordings_by_other ON same_recordings (other);

@@ -1,6 +1,7 @@
 """What a user means by a seed: a file, a folder, a playlist, or a title, artist or album."""
 
 import os
+import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from sparsetone.library.copies import Candidate
 from sparsetone.library.filters import all_of, by_words
 from sparsetone.library.index import Index
 from sparsetone.library.m3u import PLAYLIST_SUFFIXES, read_playlist
-from sparsetone.library.paths import Paths, file_of
+from sparsetone.library.paths import Paths
 from sparsetone.library.queries import Condition, Row
 from sparsetone.library.records import LibraryTrack, Notify
 from sparsetone.pipeline.analysis import analyse
@@ -60,7 +61,7 @@ class Seeds:
 
     def _at(self, path: str, start: float | None = None) -> list[Row]:
         """The library's tracks at or below a path, which it may know by another spelling."""
-        sheet, queries = file_of(path), self._index.queries
+        sheet, queries = re.sub(r"[/\\]track\d{4}$", "", path), self._index.queries
         if sheet.lower().endswith(".cue"):
             rows = self._at(os.path.dirname(sheet))
             return [

@@ -4,27 +4,31 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import EXCERPT_ABOVE_SECONDS
-from sparsetone.library.cue import CueTrack
-from sparsetone.library.paths import file_of, part_path
+from sparsetone.audio.tags import FileTags
+from sparsetone.library.cue import WHOLE_FILE
 from sparsetone.library.records import TAGGED
+from sparsetone.library.stamps import Marks, Stamp
 from sparsetone.models.base import Model
 from sparsetone.models.files import model_from_bytes, model_to_bytes
 from sparsetone.models.genre import NOT_MUSIC
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.tasks import TASKS
-from sparsetone.text import genre_key, searchable
+from sparsetone.text import genre_key, searchable, song_name, split_genres
+
+TAGS_VERSION = 1
+"""Raise this when tags are read differently. The next scan then reads every file's tags again."""
 
 _SETTLED = """(
-    (error IS NOT NULL AND NOT :retry) OR (whole >= :whole AND genre_model = :genre
-    AND emotion_model = :emotion AND similarity_model = :similarity)
+    (error IS NOT NULL AND NOT ?)
+    OR (whole >= ? AND genre_model = ? AND emotion_model = ? AND similarity_model = ?)
 )"""
 
 
@@ -37,49 +41,63 @@ class Goal:
     retry: bool
 
     @property
-    def parameters(self) -> dict[str, Any]:
-        return {**self.keys, "whole": self.whole, "retry": self.retry}
+    def parameters(self) -> list[Any]:
+        """The values for the question marks of ``_SETTLED``."""
+        return [self.retry, self.whole, *(self.keys[task] for task in TASKS)]
 
 
-@dataclass(frozen=True)
-class Stamp:
-    """A file as a scan saw it. While it looks the same, it is not opened again."""
+class StoredTrack(NamedTuple):
+    """What a scan needs to know about a track to decide whether to read it."""
 
     path: str
+    part: int
     size: int
     modified_ns: int
-    changed_ns: int  # The system's own record of any change, which a tagger cannot set back
-    real: str = ""
-    mount_point: str = ""
-    cue: CueTrack | None = None
-
-    @classmethod
-    def of(cls, path: str) -> "Stamp":
-        status = os.stat(path)
-        # SQLite's integers end in the year 2262.
-        return cls(path, status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63)
-
-    def part(self, cue: CueTrack) -> "Stamp":
-        """One of its tracks, which also changes when its sheet does."""
-        changed_ns = self.changed_ns ^ Stamp.of(cue.sheet).modified_ns
-        return replace(self, path=part_path(self.path, cue.number), changed_ns=changed_ns, cue=cue)
+    changed_ns: int | None
+    sheet_hash: str | None
+    file_seconds: float | None
+    tags_version: int
+    content_hash: str
+    error: str | None
+    whole: bool
+    settled: bool  # Its analysis meets the scan's goal.
 
     @property
-    def marks(self) -> tuple[int, int, int]:
+    def marks(self) -> Marks:
         return self.size, self.modified_ns, self.changed_ns
+
+
+StoredFile = dict[int, StoredTrack]
+"""The tracks of one file, by their part numbers."""
+
+
+class TrackPlace(NamedTuple):
+    """Where a track was at the last scan."""
+
+    path: str
+    part: int
+    mount_point: str | None
+    missing: bool
+
+
+class AudioState(NamedTuple):
+    settled: bool = False  # Its analysis meets the scan's goal.
+    whole: bool = False  # It is long, and all of it was analysed.
+    lacks_fingerprint: bool = False
 
 
 @dataclass(frozen=True)
 class KnownAudio:
-    """For each content hash: whether it is settled, was read whole, and lacks a fingerprint."""
+    """The state of all audio by its content hash, in a compact form that is sent to workers."""
 
     hashes: Array  # Sorted
     flags: Array
 
-    def __getitem__(self, content_hash: str) -> list[bool]:
+    def __getitem__(self, content_hash: str) -> AudioState:
         place = int(np.searchsorted(self.hashes, content_hash.encode()))
-        known = place < len(self.hashes) and self.hashes[place] == content_hash.encode()
-        return self.flags[place].tolist() if known else [False] * 3
+        if place < len(self.hashes) and self.hashes[place] == content_hash.encode():
+            return AudioState(*self.flags[place].tolist())
+        return AudioState()
 
 
 class Store:
@@ -118,45 +136,63 @@ class Store:
         found = self.db.execute(query, keys).fetchone()
         return {task: int(count) for task, count in zip(keys, found, strict=True) if count}
 
-    def exclusions(self) -> list[tuple[str, str]]:
-        rows = self.db.execute("SELECT root, pattern FROM exclusions")
-        return [(os.fsdecode(root), os.fsdecode(pattern)) for root, pattern in rows]
+    def exclusions(self) -> list[tuple[str, str, str | None, str | None]]:
+        """The root, pattern, base and glob of each rule."""
+        rows = self.db.execute("SELECT root, pattern, base, glob FROM exclusions")
+        return [
+            (os.fsdecode(root), os.fsdecode(pattern), _decode(base), _decode(glob))
+            for root, pattern, base, glob in rows
+        ]
 
-    def set_excluded(self, root: str, pattern: str, excluded: bool) -> None:
-        query = (
-            "INSERT OR IGNORE INTO exclusions VALUES (?, ?)"
-            if excluded
-            else "DELETE FROM exclusions WHERE root = ? AND pattern = ?"
-        )
+    def put_exclusion(self, root: str, pattern: str, base: str, glob: str) -> None:
+        values = [os.fsencode(text) for text in (root, pattern, base, glob)]
+        self.db.execute("REPLACE INTO exclusions VALUES (?, ?, ?, ?)", values)
+
+    def remove_exclusion(self, root: str, pattern: str) -> None:
+        query = "DELETE FROM exclusions WHERE root = ? AND pattern = ?"
         self.db.execute(query, [os.fsencode(root), os.fsencode(pattern)])
 
-    def file_state(self, path: str, goal: Goal) -> sqlite3.Row | None:
+    def files_below(self, path: str, real: str, goal: Goal) -> dict[str, StoredFile]:
+        """The files at or below a place, by either spelling of that place."""
+        return self._files(*self.below(path, real), goal)
+
+    def file_at(self, path: str, goal: Goal) -> StoredFile:
+        return self._files("path = ?", [os.fsencode(path)], goal).get(path, {})
+
+    def _files(self, condition: str, values: list[bytes], goal: Goal) -> dict[str, StoredFile]:
         query = f"""
-            SELECT size, modified_ns, changed_ns, error, whole, {_SETTLED} AS settled
-            FROM files JOIN audio ON audio.id = files.audio WHERE path = :path
+            SELECT path, part, size, modified_ns, changed_ns, sheet_hash,
+                coalesce(file_seconds, CASE WHEN part = {WHOLE_FILE} THEN seconds END),
+                tags_version, content_hash, error, whole, {_SETTLED}
+            FROM files JOIN audio ON audio.id = files.audio WHERE {condition}
         """
-        return self._first(query, {**goal.parameters, "path": os.fsencode(path)})
+        files: dict[str, StoredFile] = {}
+        for name, *columns in self.db.execute(query, [*goal.parameters, *values]):
+            track = StoredTrack(os.fsdecode(name), *columns)
+            files.setdefault(track.path, {})[track.part] = track
+        return files
 
     def known_audio(self, goal: Goal) -> KnownAudio:
         query = f"""
-            SELECT content_hash, {_SETTLED} IS 1, whole AND error IS NULL AND seconds > :short,
+            SELECT content_hash, {_SETTLED} IS 1, whole AND error IS NULL AND seconds > ?,
                 error IS NULL AND fingerprint IS NULL
             FROM audio LEFT JOIN details ON details.audio = audio.id ORDER BY content_hash
         """
-        rows = self.db.execute(query, {**goal.parameters, "short": EXCERPT_ABOVE_SECONDS})
+        rows = self.db.execute(query, [*goal.parameters, EXCERPT_ABOVE_SECONDS])
         table = np.fromiter(((row[0], row[1:]) for row in rows), "S32, (3,)?")
         return KnownAudio(table["f0"].copy(), table["f1"].copy())
 
-    def paths_like(self, stamp: Stamp) -> list[str]:
-        """Files that may be this one: those in its real place, and some of its size and time."""
-        query = """
-            SELECT path FROM files WHERE real = ? UNION
-            SELECT * FROM (SELECT path FROM files WHERE size = ? AND modified_ns = ? LIMIT 100)
-        """
-        return list(self._paths(query, [os.fsencode(stamp.real), stamp.size, stamp.modified_ns]))
+    def paths_with_real(self, real: str) -> list[str]:
+        return self._paths("SELECT DISTINCT path FROM files WHERE real = ?", [os.fsencode(real)])
 
-    def paths_of(self, audio: int) -> Iterator[str]:
-        return self._paths("SELECT path FROM files WHERE audio = ? LIMIT 100", [audio])
+    def paths_with_marks(self, size: int, modified_ns: int) -> list[str]:
+        query = "SELECT DISTINCT path FROM files WHERE size = ? AND modified_ns = ?"
+        return self._paths(query, [size, modified_ns])
+
+    def tracks_with(self, audio: int) -> list[tuple[str, int]]:
+        """The path and part of each track that holds some audio."""
+        rows = self.db.execute("SELECT path, part FROM files WHERE audio = ?", [audio])
+        return [(os.fsdecode(path), part) for path, part in rows]
 
     @staticmethod
     def below(path: str, real: str) -> tuple[str, list[bytes]]:
@@ -170,23 +206,34 @@ class Store:
             values,
         )
 
-    def files_below(self, path: str, real: str) -> Iterator[tuple[str, str | None, bool]]:
-        """The path, mount point and missing mark of each file at or below a place."""
+    def tracks_below(self, path: str, real: str) -> Iterator[TrackPlace]:
+        """The tracks at or below a place, by either spelling of that place."""
         condition, values = self.below(path, real)
-        query = f"SELECT path, mount_point, missing FROM files WHERE {condition}"
-        for name, mount_point, missing in self.db.execute(query, values):
-            yield os.fsdecode(name), mount_point and os.fsdecode(mount_point), bool(missing)
+        query = f"SELECT path, part, mount_point, missing FROM files WHERE {condition}"
+        for name, part, mount_point, missing in self.db.execute(query, values):
+            yield TrackPlace(os.fsdecode(name), part, _decode(mount_point), bool(missing))
 
-    def audio_of(self, *, path: str | None = None, content_hash: str | None = None) -> int | None:
-        if path is None:
-            row = self._first("SELECT id FROM audio WHERE content_hash = ?", [content_hash])
-        else:
-            row = self._first("SELECT audio FROM files WHERE path = ?", [os.fsencode(path)])
+    def audio_with_hash(self, content_hash: str) -> int | None:
+        row = self._first("SELECT id FROM audio WHERE content_hash = ?", [content_hash])
         return None if row is None else int(row[0])
 
-    def tags_of(self, path: str) -> tuple[str | None, ...]:
-        query = "SELECT artist, album, title FROM files WHERE path = ?"
-        return tuple(self._first(query, [os.fsencode(path)]) or ())
+    def has_failed(self, audio: int) -> bool:
+        return bool(self._first("SELECT 1 FROM audio WHERE id = ? AND error NOTNULL", [audio]))
+
+    def seconds_of(self, audio: int) -> float:
+        row = self._first("SELECT seconds FROM audio WHERE id = ?", [audio])
+        return float(row[0] or 0) if row else 0.0
+
+    def tags_of(self, path: str, part: int) -> FileTags:
+        query = """
+            SELECT artist, album, title, file_genres, track, disc FROM files
+            WHERE path = ? AND part = ?
+        """
+        row = self._first(query, [os.fsencode(path), part])
+        if row is None:
+            return FileTags()
+        tags: dict[str, Any] = dict(row) | {"file_genres": split_genres(row["file_genres"] or "")}
+        return FileTags(**tags)
 
     def put_audio(self, content_hash: str, found: Analysis, goal: Goal, *, whole: bool) -> int:
         """Store an analysis or a failure, and return the audio's id. No failure erases a result."""
@@ -208,7 +255,7 @@ class Store:
         self.db.execute(
             "INSERT OR IGNORE INTO audio (content_hash, whole) VALUES (?, 0)", [content_hash]
         )
-        audio = self.audio_of(content_hash=content_hash)
+        audio = self.audio_with_hash(content_hash)
         assert audio is not None
         assignments = ", ".join(f"{name} = ?" for name in values)
         self.db.execute(f"UPDATE audio SET {assignments} WHERE id = ?", [*values.values(), audio])
@@ -231,40 +278,105 @@ class Store:
         content = fingerprint.astype("<u4").tobytes()
         self.db.execute("UPDATE details SET fingerprint = ? WHERE audio = ?", [content, audio])
 
-    def put_file(self, stamp: Stamp, audio: int, names: tuple[str | None, ...]) -> None:
-        """``names`` are its artist, album and title."""
-        columns = "path, real, mount_point, size, modified_ns, changed_ns, artist, album, title"
-        places = map(os.fsencode, (stamp.path, stamp.real, stamp.mount_point))
-        words, cue = search_words(stamp.path, *names), stamp.cue
-        part = (cue.start, os.fsencode(Path(cue.sheet).name)) if cue else (None, None)
-        self.db.execute(
-            f"REPLACE INTO files ({columns}, words, audio, start, sheet) VALUES ({'?, ' * 12}?)",
-            [*places, *stamp.marks, *map(_text, names), words, audio, *part],
-        )
+    def put_file(self, stamp: Stamp, audio: int, tags: FileTags) -> None:
+        """Store one track of a file."""
+        values = {
+            "path": os.fsencode(stamp.path),
+            "part": stamp.part,
+            "audio": audio,
+            "real": os.fsencode(stamp.real),
+            "mount_point": os.fsencode(stamp.mount_point),
+            "size": stamp.size,
+            "modified_ns": stamp.modified_ns,
+            "changed_ns": stamp.changed_ns,
+            "sheet_hash": stamp.sheet_hash,
+            "file_seconds": stamp.file_seconds,
+            "tags_version": TAGS_VERSION,
+            "artist": _text(tags.artist),
+            "album": _text(tags.album),
+            "title": _text(tags.title),
+            "file_genres": _text("; ".join(tags.file_genres)) or None,
+            "track": tags.track,
+            "disc": tags.disc,
+            "song_name": song_name(_text(tags.artist), _text(tags.title)),
+            "words": _search_words(stamp.path, tags),
+        }
+        if stamp.cue and stamp.sheet and stamp.part != WHOLE_FILE:
+            values |= {"start": stamp.cue.start, "sheet": os.fsencode(stamp.sheet)}
+        placeholders = ", ".join(f":{name}" for name in values)
+        self.db.execute(f"REPLACE INTO files ({', '.join(values)}) VALUES ({placeholders})", values)
+        self._mark_songs_stale()
 
     def move_file(self, old: str, new: str, real: str, mount_point: str) -> None:
         query = """
             UPDATE OR REPLACE files SET words = ?, path = ?, real = ?, mount_point = ?
-            WHERE path = ?
+            WHERE path = ? AND part = ?
         """
-        words = search_words(new, *self.tags_of(old))
-        self.db.execute(query, [words, *map(os.fsencode, (new, real, mount_point, old))])
-
-    def join_songs(self, audio: int, other: int) -> None:
-        """Record that two encodings, and all their copies, hold one song."""
-        query = "SELECT coalesce(song, id) FROM audio WHERE id IN (?, ?) ORDER BY 1"
-        first, second = (row[0] for row in self.db.execute(query, [audio, other]))
-        query = "UPDATE audio SET song = ? WHERE id IN (?, ?) OR song = ?"
-        self.db.execute(query, [first, audio, other, second])
+        places = [os.fsencode(place) for place in (new, real, mount_point, old)]
+        rows = self.db.execute("SELECT part FROM files WHERE path = ?", [os.fsencode(old)])
+        for (part,) in rows.fetchall():
+            self.db.execute(query, [_search_words(new, self.tags_of(old, part)), *places, part])
 
     def set_missing(self, path: str, missing: bool) -> None:
         self.db.execute("UPDATE files SET missing = ? WHERE path = ?", [missing, os.fsencode(path)])
+        self._mark_songs_stale()
 
-    def remove_file(self, path: str) -> None:
-        self.db.execute("DELETE FROM files WHERE path = ?", [os.fsencode(path)])
+    def remove_track(self, path: str, part: int) -> None:
+        self.db.execute("DELETE FROM files WHERE path = ? AND part = ?", [os.fsencode(path), part])
+        self._mark_songs_stale()
 
     def remove_unused_audio(self) -> None:
-        self.db.execute("DELETE FROM audio WHERE id NOT IN (SELECT audio FROM files)")
+        """Its copies may have been linked only through it, so they will be compared again."""
+        unused = "SELECT id FROM audio WHERE id NOT IN (SELECT audio FROM files)"
+        for (audio,) in self.db.execute(unused).fetchall():
+            query = """
+                UPDATE audio SET compare_again = 1 WHERE id IN (
+                    SELECT other FROM same_recordings WHERE audio = :audio
+                    UNION SELECT audio FROM same_recordings WHERE other = :audio
+                )
+            """
+            self.db.execute(query, {"audio": audio})
+            self.db.execute("DELETE FROM audio WHERE id = ?", [audio])
+            self._mark_songs_stale()
+
+    def link_recordings(self, audio: int, other: int) -> None:
+        """Record that two encodings hold one recording."""
+        query = "INSERT OR IGNORE INTO same_recordings VALUES (?, ?)"
+        self.db.execute(query, sorted([audio, other]))
+        self._mark_songs_stale()
+
+    def recording_links(self) -> list[tuple[int, int]]:
+        return list(map(tuple, self.db.execute("SELECT audio, other FROM same_recordings")))
+
+    def missing_audio(self) -> set[int]:
+        """The audio whose files are all missing."""
+        query = "SELECT audio FROM files GROUP BY audio HAVING min(missing)"
+        return {audio for (audio,) in self.db.execute(query)}
+
+    def audio_to_compare_again(self) -> list[int]:
+        return [audio for (audio,) in self.db.execute("SELECT id FROM audio WHERE compare_again")]
+
+    def set_compared(self, audio: int) -> None:
+        self.db.execute("UPDATE audio SET compare_again = 0 WHERE id = ?", [audio])
+
+    def songs_are_stale(self) -> bool:
+        """Whether any track has changed since :meth:`set_songs`."""
+        return bool(self._first("SELECT 1 FROM state WHERE songs_are_stale", []))
+
+    def set_songs(self, songs: dict[int, int]) -> None:
+        """Store the song of all audio that has copies. Any other audio has no song."""
+        rows = self.db.execute("SELECT id, song FROM audio WHERE song IS NOT NULL")
+        old_songs = dict(map(tuple, rows))
+        changes = [
+            (songs.get(audio), audio)
+            for audio in songs.keys() | old_songs.keys()
+            if songs.get(audio) != old_songs.get(audio)
+        ]
+        self.db.executemany("UPDATE audio SET song = ? WHERE id = ?", changes)
+        self.db.execute("UPDATE state SET songs_are_stale = 0")
+
+    def _mark_songs_stale(self) -> None:
+        self.db.execute("UPDATE state SET songs_are_stale = 1 WHERE NOT songs_are_stale")
 
     def fingerprint(self, audio: int) -> Array | None:
         row = self._first("SELECT fingerprint FROM details WHERE audio = ?", [audio])
@@ -274,15 +386,23 @@ class Store:
         row: sqlite3.Row | None = self.db.execute(query, values).fetchone()
         return row
 
-    def _paths(self, query: str, values: Sequence[Any]) -> Iterator[str]:
-        return (os.fsdecode(row[0]) for row in self.db.execute(query, values))
+    def _paths(self, query: str, values: Sequence[Any]) -> list[str]:
+        return [os.fsdecode(row[0]) for row in self.db.execute(query, values)]
 
 
 def search_words(path: str, *tags: str | None) -> str:
     """What a search by words looks in: the tags, the file's name and its two nearest folders."""
-    file = Path(file_of(path))
+    file = Path(path)
     names = [*filter(None, tags), file.stem, *file.parts[1:-1][-2:]]
     return searchable(_text(" ".join(names)) or "")
+
+
+def _search_words(path: str, tags: FileTags) -> str:
+    return search_words(path, tags.artist, tags.album, tags.title, *tags.file_genres)
+
+
+def _decode(path: bytes | None) -> str | None:
+    return None if path is None else os.fsdecode(path)
 
 
 def tag_names(weights: dict[str, float]) -> str:

@@ -1,0 +1,147 @@
+"""The second step of a scan: deciding what to do with each track. No file is opened or changed."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cache
+
+from sparsetone.library.cue import WHOLE_FILE
+from sparsetone.library.paths import Paths, is_gone
+from sparsetone.library.stamps import Stamp
+from sparsetone.library.store import TAGS_VERSION, Goal, Store, StoredFile, StoredTrack
+
+
+class Reason(StrEnum):
+    """Why a file must be read. The values are shown to users."""
+
+    NEW = "new to the library"
+    CHANGED = "changed or unreadable at the last scan"
+    OLD_VERSION = "last read by an earlier version"
+    RETRY = "failed before"
+    EXCERPTS = "only excerpts were analysed"
+    OTHER_MODEL = "analysed by another model"
+
+
+@dataclass(frozen=True)
+class Read:
+    """A track to read, and what the library knew about it before."""
+
+    stamp: Stamp
+    reason: Reason
+    before: StoredTrack | None
+
+
+@dataclass
+class Plan:
+    """The actions of a scan. Paths are spelled as the library will have them."""
+
+    moves: dict[str, str] = field(default_factory=dict)  # The old path of each moved file
+    reads: list[Read] = field(default_factory=list)
+    up_to_date: list[StoredTrack] = field(default_factory=list)
+    parts: dict[str, set[int]] = field(default_factory=dict)  # The tracks of each file found
+
+
+def plan(
+    files: dict[str, list[Stamp]],
+    stored: dict[str, StoredFile],
+    store: Store,
+    goal: Goal,
+    paths: Paths,
+    excluded: Callable[[str], bool],
+) -> Plan:
+    """Compare the tracks of some ``files`` with those ``stored`` for the scanned folders."""
+    result, finder = Plan(), _OldPathFinder(store, paths, excluded)
+    real_paths_to_read: set[str] = set()
+    for found_path, stamps in files.items():
+        path, stored_file = found_path, stored.get(found_path)
+        if stored_file is None:
+            if other_spelling := finder.other_spelling(found_path):
+                if other_spelling in files or other_spelling in result.parts:
+                    continue
+                path, stored_file = other_spelling, store.file_at(other_spelling, goal)
+                stamps = [_respelled(stamp, path) for stamp in stamps]
+            elif old_path := finder.moved_from(stamps[0]):
+                result.moves[path] = old_path
+                stored_file = store.file_at(old_path, goal)
+                stored_file = {part: row._replace(path=path) for part, row in stored_file.items()}
+
+        reads = []
+        for stamp in stamps:
+            before = (stored_file or {}).get(stamp.part)
+            if reason := reason_to_read(stamp, before, goal):
+                reads.append(Read(_completed(stamp, before, paths), reason, before))
+            elif before:
+                result.up_to_date.append(before)
+        if reads and reads[0].stamp.real in real_paths_to_read:
+            result.parts[path] = set()  # It is a second path to a file that is read anyway.
+            continue
+        result.parts[path] = {stamp.part for stamp in stamps}
+        result.reads += reads
+        real_paths_to_read.update(read.stamp.real for read in reads)
+    return result
+
+
+def reason_to_read(stamp: Stamp, before: StoredTrack | None, goal: Goal) -> Reason | None:
+    """Why a track must be read, or None if the library is up to date."""
+    if before is None:
+        return Reason.NEW
+    if before.tags_version < TAGS_VERSION:
+        return Reason.OLD_VERSION
+    if (before.marks, before.sheet_hash) != (stamp.marks, stamp.sheet_hash):
+        return Reason.CHANGED
+    if before.settled:
+        return None
+    if before.error:
+        return Reason.RETRY
+    return Reason.EXCERPTS if goal.whole and not before.whole else Reason.OTHER_MODEL
+
+
+def _completed(stamp: Stamp, before: StoredTrack | None, paths: Paths) -> Stamp:
+    """Add what only a track that is read needs. An unchanged file need not be hashed again."""
+    real = paths.real(stamp.path)
+    stamp = replace(stamp, real=real, mount_point=paths.mount_point(real))
+    if before is None or before.error or not before.settled:
+        return stamp
+    if before.marks == stamp.marks and stamp.part == WHOLE_FILE:
+        return replace(stamp, content_hash=before.content_hash)
+    return stamp
+
+
+def _respelled(stamp: Stamp, path: str) -> Stamp:
+    """The same track by another path. Its sheet stays in the same place beside it."""
+    if stamp.cue is None or stamp.sheet is None:
+        return replace(stamp, path=path)
+    sheet = os.path.normpath(os.path.join(os.path.dirname(path), stamp.sheet))
+    return replace(stamp, path=path, cue=replace(stamp.cue, sheet=sheet))
+
+
+class _OldPathFinder:
+    """Finds the path under which the library knows a file, without opening that file."""
+
+    def __init__(self, store: Store, paths: Paths, excluded: Callable[[str], bool]) -> None:
+        self._store, self._paths, self._excluded = store, paths, excluded
+        self._similar_files = cache(self._find_similar_files)
+
+    def other_spelling(self, path: str) -> str | None:
+        """A path in the library that leads to the same file, through a link or letter case."""
+        real = self._paths.real(path)
+        for old_path in self._store.paths_with_real(real):
+            is_same_file = not is_gone(old_path) and self._paths.real(old_path) == real
+            if is_same_file and not self._excluded(old_path):
+                return old_path
+        return None
+
+    def moved_from(self, stamp: Stamp) -> str | None:
+        """The only file in the library with this name, size and time, if that file is gone."""
+        by_name = self._similar_files(stamp.size, stamp.modified_ns)
+        candidates = by_name.pop(os.path.basename(stamp.path), [])
+        gone = list(filter(is_gone, candidates))
+        return gone[0] if len(gone) == 1 else None
+
+    def _find_similar_files(self, size: int, modified_ns: int) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for path in self._store.paths_with_marks(size, modified_ns):
+            by_name[os.path.basename(path)].append(path)
+        return by_name

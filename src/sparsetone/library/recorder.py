@@ -1,0 +1,115 @@
+"""The third step of a scan: storing what was read, one track at a time."""
+
+from dataclasses import replace
+from functools import cache
+
+from sparsetone.audio.tags import FileTags
+from sparsetone.library.copies import link_copies
+from sparsetone.library.cue import HIDDEN_TRACK
+from sparsetone.library.examining import Examined
+from sparsetone.library.paths import Paths, is_gone
+from sparsetone.library.planning import Read, Reason
+from sparsetone.library.queries import Queries
+from sparsetone.library.records import Notify, ScanReport
+from sparsetone.library.stamps import Stamp, hash_bytes
+from sparsetone.library.store import Goal, Store, StoredTrack
+from sparsetone.pipeline.analysis import Analysis
+from sparsetone.workers import Outcome
+
+_IMPOSSIBLE_TIME = -1  # No file has this modification time, so the next scan tries again.
+
+
+class Recorder:
+    """Writes outcomes to the library and counts them. The caller opens the transactions."""
+
+    def __init__(
+        self,
+        store: Store,
+        queries: Queries,
+        goal: Goal,
+        paths: Paths,
+        report: ScanReport,
+        notify: Notify,
+    ) -> None:
+        self._store, self._queries, self._goal = store, queries, goal
+        self._paths, self._report, self._notify = paths, report, notify
+        self._analysed: set[str] = set()  # The content hashes that this scan has stored
+        self._gone_copies = cache(self._find_gone_copies)
+
+    def count_up_to_date(self, track: StoredTrack, *, moved: bool) -> None:
+        if track.error:
+            if track.part != HIDDEN_TRACK:
+                self._report.failed_before += 1
+        elif moved:
+            self._report.recognised += 1
+        else:
+            self._report.unchanged += 1
+
+    def record(self, read: Read, outcome: Outcome[Examined], *, moved: bool) -> None:
+        stamp, before, examined = read.stamp, read.before, outcome.value
+        if examined is None:  # The worker crashed or hung, or the machine had a fault.
+            if before and (outcome.transient or not before.error):
+                self._report.failures[stamp.name] = str(outcome.error)
+                return  # What the library knew about the track is kept.
+            if outcome.transient:
+                stamp = replace(stamp, modified_ns=_IMPOSSIBLE_TIME)
+            made_up_hash = hash_bytes(ascii((stamp.name, stamp.marks)).encode())
+            examined = Examined(made_up_hash, FileTags(), Analysis(error=outcome.error))
+
+        content_hash, analysis = examined.content_hash, examined.analysis
+        is_new_analysis = analysis is not None and content_hash not in self._analysed
+        if analysis and is_new_analysis:
+            self._store.put_audio(content_hash, analysis, self._goal, whole=examined.whole)
+            self._count_analysis(read, analysis)
+            if not analysis.error:
+                self._analysed.add(content_hash)
+        audio = self._store.audio_with_hash(content_hash)
+        if audio is None:  # Another scan has just pruned it. The next scan will find it new.
+            return
+        if not is_new_analysis:
+            self._count_known_audio(read, examined.tags, audio, moved=moved)
+        if examined.fingerprint is not None:
+            self._store.set_fingerprint(audio, examined.fingerprint)
+        self._remove_old_paths(stamp, audio, is_new_path=before is None)
+        self._store.put_file(stamp, audio, examined.tags)
+        if is_new_analysis or examined.fingerprint is not None:
+            link_copies(self._store, self._queries, audio)
+
+    def _count_analysis(self, read: Read, analysis: Analysis) -> None:
+        if analysis.note:
+            self._notify(f"{read.stamp.name}: {analysis.note}")
+        if not analysis.error:
+            self._report.analysed += 1
+        elif read.stamp.part == HIDDEN_TRACK:
+            pass  # The audio before the first track is usually silence, and that is no failure.
+        elif read.before and read.before.error and _is_untouched(read) and not self._goal.retry:
+            self._report.failed_before += 1
+        else:
+            self._report.failures[read.stamp.name] = analysis.error
+
+    def _count_known_audio(self, read: Read, tags: FileTags, audio: int, *, moved: bool) -> None:
+        before = read.before
+        is_retagged = (
+            read.reason != Reason.OLD_VERSION
+            and self._store.tags_of(read.stamp.path, read.stamp.part) != tags
+        )
+        if before and _is_untouched(read) and not is_retagged:
+            self.count_up_to_date(before, moved=moved)
+        elif read.stamp.part != HIDDEN_TRACK or not self._store.has_failed(audio):
+            self._report.recognised += 1
+
+    def _remove_old_paths(self, stamp: Stamp, audio: int, *, is_new_path: bool) -> None:
+        """Remove the row that a renamed file had, and rows for other paths to the same file."""
+        if is_new_path and self._gone_copies(audio):
+            self._store.remove_track(*self._gone_copies(audio).pop(0))
+        for path in self._store.paths_with_real(stamp.real):
+            if path != stamp.path and self._paths.real(path) == stamp.real:
+                self._store.remove_track(path, stamp.part)
+
+    def _find_gone_copies(self, audio: int) -> list[tuple[str, int]]:
+        return [(path, part) for path, part in self._store.tracks_with(audio) if is_gone(path)]
+
+
+def _is_untouched(read: Read) -> bool:
+    """Whether the file has its old size and modification time."""
+    return read.before is not None and read.before.marks[:2] == read.stamp.marks[:2]
