@@ -127,6 +127,17 @@ def test_albums_are_ranked_whole(invented):
     assert len({a.artist for a in invented.similar_albums("record 04", 6, per_artist=1)}) == 6
 
 
+def test_an_album_is_in_playing_order_wherever_it_is_given_whole(invented):
+    by_disc = [18, 20, 22, 19, 21, 23]
+    [album] = [a for a in invented.similar_albums("record 04", 2) if a.title == "Record 03"]
+    assert numbers(album.tracks) == by_disc
+    assert numbers(invented.tracks(sort="album"))[12:30] == [
+        *range(12, 18),
+        *by_disc,
+        *range(24, 30),
+    ]
+
+
 def test_a_table_fits_the_terminal_and_a_pipe_gets_everything(invented, run, monkeypatch):
     piped = run("list", "--library", invented.path)
     assert "Song 2 with a rather long name" in piped.out

@@ -1,39 +1,24 @@
 """Tracks gathered into albums, and albums ranked by their distance from some seeds."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from functools import lru_cache
 
 import numpy as np
 
 from sparsetone.arrays import Array
+from sparsetone.library.discs import AlbumKey, album_keys, in_playing_order, without_disc
 from sparsetone.library.index import Index
 from sparsetone.library.playlists import Playlist
 from sparsetone.library.queries import ANALYSED, Condition, Row
 from sparsetone.library.records import Album
-from sparsetone.text import lead_artist, searchable
-
-_DISC = re.compile(r"[\s(\[,_-]*\b(cd|dis[ck])[\s._-]*\d\d?\b.*", re.IGNORECASE)
-
-
-def album_key(path: str, album: str | None) -> tuple[str, str]:
-    """What the tracks of one album share: its folder and its name, whatever their disc."""
-    return _key(path.rpartition(os.sep)[0], album)
-
-
-@lru_cache(maxsize=4096)
-def _key(folder: str, album: str | None) -> tuple[str, str]:
-    parent, name = os.path.split(folder)
-    place = os.path.join(parent, _DISC.sub("", name)).rstrip(os.sep)
-    return place, searchable(_DISC.sub("", album or ""))
+from sparsetone.text import lead_artist
 
 
 def as_album(rows: list[Row], distance: float = 0.0) -> Album:
-    tracks = [row.track for row in rows]
+    tracks = [row.track for row in in_playing_order(rows)]
     folder = os.path.commonpath([os.path.dirname(track.path) for track in tracks])
-    title = _DISC.sub("", tracks[0].album or "") or os.path.basename(folder)
+    title = without_disc(tracks[0].album or "") or os.path.basename(folder)
     [(lead, count)] = Counter(lead_artist(track.artist) for track in tracks).most_common(1)
     credits = [t.artist for t in tracks if t.artist and lead and lead_artist(t.artist) == lead]
     artist = min(credits, key=len) if credits and 2 * count > len(tracks) else None
@@ -49,9 +34,9 @@ def nearest_albums(
     fold: bool,
 ) -> Iterator[Album]:
     """An album counts if half of its tracks pass, and unless most of its songs were heard."""
-    files = index.queries.select("files.rowid, id, seconds, path, album", ANALYSED).fetchall()
-    numbers: dict[tuple[str, str], int] = {}
-    keys = (album_key(os.fsdecode(path), album) for *_, path, album in files)
+    files = index.queries.select("files.rowid, id, seconds, path, album, disc", ANALYSED).fetchall()
+    numbers: dict[AlbumKey, int] = {}
+    keys = album_keys([(os.fsdecode(path), album, disc) for *_, path, album, disc in files])
     albums = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     rowids, ids, seconds = (np.array([file[column] for file in files]) for column in range(3))
     places = np.searchsorted(index.ids, ids).clip(max=len(index.ids) - 1)

@@ -13,6 +13,7 @@ from sparsetone.library.albums import nearest_albums
 from sparsetone.library.copies import groups_of_copies, update_songs
 from sparsetone.library.cue import HIDDEN_TRACK, WHOLE_FILE
 from sparsetone.library.database import connect, default_path, is_read_only, transaction
+from sparsetone.library.discs import sorted_by_album
 from sparsetone.library.filters import (
     MUSIC,
     Filter,
@@ -230,6 +231,8 @@ class Library:
             failures = Condition(f"error IS NOT NULL AND part != {HIDDEN_TRACK}")
             where = failures & by_words(words or "").condition
         rows: Iterable[Row] = self._queries.rows(where, sort or "path", details=False)
+        if sort in ("album", "+album", "-album"):
+            rows = sorted_by_album(rows)
         if not (failed or self._explain([*self._filters(words, {}), *tests], notify)):
             return iter(())
         if shuffle:

@@ -104,7 +104,7 @@ class Album:
     path : str
         Its folder.
     tracks : list of LibraryTrack
-        In the order of their paths.
+        By disc and track number.
     seconds : float
     distance : float
         The mean of its tracks' distances from the seeds.

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,9 @@ import numpy as np
 from sparsetone.audio.sources import Part
 from sparsetone.datasets.files import AUDIO_SUFFIXES, walk_audio
 from sparsetone.errors import InputError, TrackError
-from sparsetone.library.albums import album_key, as_album
+from sparsetone.library.albums import as_album
 from sparsetone.library.copies import Candidate
+from sparsetone.library.discs import album_key, group_by_album
 from sparsetone.library.filters import all_of, by_words
 from sparsetone.library.index import Index
 from sparsetone.library.m3u import PLAYLIST_SUFFIXES, read_playlist
@@ -131,35 +132,49 @@ class Seeds:
             raise InputError(f"{text!r} is neither a file nor a title, artist or album here")
         return self._only(text, "title", rows)
 
+    def _with_album_tag(self, track: LibraryTrack) -> list[Row]:
+        """The tracks that may be on one album with a track, on any of its discs."""
+        key = album_key(track.path, track.album)
+        parent = os.path.dirname(key.folder) or key.folder or os.sep
+        nearby = Condition(*self._index.store.below(parent, parent))
+        return list(self._index.queries.rows(nearby & by_words(key.title).condition, details=False))
+
     def _only(self, text: str, kind: str, rows: list[Row]) -> list[Row]:
         """All of the one song, artist or album that some rows belong to."""
-        groups: dict[Hashable, list[Row]] = {}
-        for row in rows:
-            groups.setdefault(_IDENTITY[kind](row), []).append(row)
-        first, *others = groups.values()
+        groups = _group(kind, rows)
+        first, *others = groups
         if kind == "title" and (own := self._index.candidate(first[0])):
             copies = (self._index.candidate(group[0]) for group in others)
             others = [] if all(other and own.duplicates(other) for other in copies) else others
         if others:
-            some = "; ".join(_as_choice(kind, own) for own in list(groups.values())[:_CHOICES])
+            some = "; ".join(_as_choice(kind, own) for own in groups[:_CHOICES])
             count = counted(len(groups), "track" if kind == "title" else kind)
             raise InputError(
                 f"{text!r} matches {count}, so add a word or give a path: {some}"
                 + "; ..." * (len(groups) > _CHOICES)
             )
         if kind == "album":  # Its other tracks may be by artists whom the words do not name.
-            key = _IDENTITY[kind](first[0])
-            return [row for row in self._at(as_album(first).path) if _IDENTITY[kind](row) == key]
+            nearby = group_by_album(self._with_album_tag(first[0].track))
+            path, audio = first[0].track.path, first[0].audio
+            return next(
+                album
+                for album in nearby
+                if any((row.track.path, row.audio) == (path, audio) for row in album)
+            )
         if kind == "artist":
             self._notify(f"Seeded with {counted(len(first), 'track')} by {first[0].track.artist}")
         return first if kind == "artist" else [self._index.queries.with_details(first[0])]
 
 
-_IDENTITY: dict[str, Callable[[Row], Hashable]] = {
-    "title": lambda row: row.song,
-    "artist": lambda row: lead_artist(row.track.artist),
-    "album": lambda row: album_key(row.track.path, row.track.album),
-}
+def _group(kind: str, rows: list[Row]) -> list[list[Row]]:
+    """The rows of each song, artist or album."""
+    if kind == "album":
+        return group_by_album(rows)
+    groups: dict[Hashable, list[Row]] = {}
+    for row in rows:
+        key = row.song if kind == "title" else lead_artist(row.track.artist)
+        groups.setdefault(key, []).append(row)
+    return list(groups.values())
 
 
 def _words_of(track: LibraryTrack, kind: str) -> set[str]:
