@@ -69,6 +69,22 @@ def test_an_empty_result_names_its_cause(invented, filters, parts):
     assert all(part in said[0] for part in parts)
 
 
+@pytest.mark.parametrize(
+    ("words", "ending"),
+    [
+        ("record 01 006", "none matches genre rock; the library has 30 with genre rock"),
+        (
+            "record 02 013",
+            "threshold of 0.4 run from 0.27 to 0.27; the library has 30 with genre rock",
+        ),
+    ],
+)
+def test_an_empty_genre_filter_reports_only_weak_predictions_as_weak(invented, words, ending):
+    said = []
+    assert not list(invented.tracks(words, genre="rock", notify=said.append))
+    assert said[0].endswith(ending)
+
+
 @pytest.mark.parametrize("minutes", [4, 10, 33, 45, 60, 150])
 def test_a_playlist_lands_within_half_a_track_and_holds_only_music(invented, minutes):
     seed, end = path_of(invented, 119), path_of(invented, 90)
@@ -100,11 +116,12 @@ def test_a_folder_album_artist_or_playlist_is_a_seed(invented, tmp_path):
     lines = (tmp_path / "a.m3u8").read_text("utf-8").replace("/", "\\").splitlines()
     (tmp_path / "b.m3u").write_bytes("\r\n".join([*lines, "gone.mp3"]).encode("cp1252"))
     expected = near(Path(album[0].path).parents[1])
+    assert len(expected) == 4
     assert set(expected) <= {*range(12, 18), *range(24, 30)}
     for seed in "record 03", "album:bbb record 03", *tmp_path.iterdir():
         assert near(seed) == expected
-    assert set(near("band ccc")) <= {*range(18, 24), *range(36, 42)}
-    assert near("home fff") == near(path_of(invented, 70))
+    assert len(set(near("band ccc")) & {*range(18, 24), *range(36, 42)}) == 4
+    assert sorted(near("home fff")) == sorted(near(path_of(invented, 70))) == [68, 69, 71, 72]
 
 
 def test_an_ambiguous_seed_lists_choices_that_differ(invented):

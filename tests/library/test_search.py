@@ -82,7 +82,9 @@ def test_filters_facets_and_the_artist_cap(library, root):
     middle = float(np.median([track.arousal for track in everything]))
     calm = [track for track in everything if track.music and track.arousal <= middle]
     assert list(library.tracks(arousal=(None, middle))) == calm
-    assert {t.path for t in library.similar(seed, 5, arousal=(-1, middle))} < {t.path for t in calm}
+    calm_neighbours = {track.path for track in library.similar(seed, 5, arousal=(-1, middle))}
+    assert len(calm_neighbours) == 5
+    assert calm_neighbours < {track.path for track in calm}
     for wrong in ("metl", "' OR 1 --"):
         with pytest.raises(st.InputError, match=r"the genres are: blues, .*metal"):
             library.similar(seed, genre=["metal", wrong])
@@ -111,6 +113,15 @@ def test_names_are_searched_and_counted_as_people_mean_them(tmp_path):
         found = library.similar("bjorn don't lodz", per_artist=1)
     assert sorted(track.artist[:2] for track in found) == ["Bj", "Va", "Va"]
     assert "0" not in names(found)
+
+
+def test_words_are_also_found_in_the_files_genres(tmp_path):
+    tags = {"genre": "Other; Romantic Classical; Piano"}
+    encode(tmp_path / "a.flac", song(seconds=2), "flac", tags=tags)
+    with st.Library(tmp_path / "l.db") as library:
+        library.scan(tmp_path / "a.flac")
+        [track] = library.tracks("Romantic Classical piano")
+    assert track.file_genres == ["Romantic Classical", "Piano"]
 
 
 def test_copies_are_grouped_though_untagged_or_led_in(library, root, run):

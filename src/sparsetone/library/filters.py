@@ -85,8 +85,9 @@ def _by_genre(store: Store, queries: Queries, names: list[str]) -> Filter:
                 raise InputError(f"there is no genre {name!r}; the genres are: {known}")
     guessed = MUSIC & Condition(f"folded_genre IN ({', '.join('?' * len(keys))})", keys)
     sure = guessed & Condition(f"probability >= {SURE}")
-    noun = f"weak guesses at it, under the {SURE} that counts,"
-    return Filter(f"genre {' or '.join(names)}", sure, "probability", noun, guessed)
+    weak = guessed & Condition(f"probability < {SURE}")
+    noun = f"predictions of it that are below the threshold of {SURE}"
+    return Filter(f"genre {' or '.join(names)}", sure, "probability", noun, weak)
 
 
 def _find_tags(store: Store, given: list[str]) -> list[str]:
@@ -143,8 +144,11 @@ def explain_emptiness(queries: Queries, filters: list[Filter]) -> str | None:
         if not queries.any(all_of(filters[: place + 1])):
             before = filters[:place]
             tracks = counted(queries.count(all_of(before)), "track")
-            ranges = reach(own, before, "their") + reach(own, [], "the library's")
-            ranges = ranges or f"; the library has {queries.count(all_of([own])):,} that do"
+            ranges = reach(own, before, "their")
+            if own.noun == "values":
+                ranges += reach(own, [], "the library's")
+            else:
+                ranges += f"; the library has {queries.count(all_of([own])):,} with {own.name}"
             names = " and ".join(other.name for other in before)
             return f"Of the {tracks} with {names}, none matches {own.name}{ranges}"
     return None
