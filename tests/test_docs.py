@@ -43,6 +43,8 @@ def home(labels, tmp_path, monkeypatch):
     monkeypatch.setenv("SPARSETONE_LIBRARY", "library.db")
     shutil.copytree(labels.parent, "my-genres")
     shutil.copy(labels, "labels.csv")
+    for playlists in "Music/Playlists", ".mpd/playlists":
+        Path(playlists).mkdir(parents=True)
     encode(Path("song.mp3"), song(number=5), "libmp3lame")
     for style in STYLES:
         for n in (1, 2):

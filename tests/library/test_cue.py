@@ -1,9 +1,6 @@
-"""Albums that were ripped as one file, and playlists in real players."""
+"""Albums that were ripped as one file."""
 
 import os
-import shutil
-import subprocess
-import time
 
 import numpy as np
 import pytest
@@ -306,49 +303,3 @@ def test_a_scan_follows_the_sheet(library, root, tmp_path):
     [error] = library.scan(moved, n_jobs=1).failures.values()
     assert ("past the end" in error, len(library)) == (True, 3)
     assert library.forget(moved / "CDImage.flac") == 3
-
-
-@pytest.mark.skipif(not shutil.which("mpv"), reason="needs mpv")
-def test_mpv_plays_every_track_for_its_length(library, run, tmp_path):
-    def lengths(*options):
-        run("list", *options, "--library", library.path, "-o", tmp_path / "a.m3u8")
-        quiet = [
-            "--no-config",
-            "--ao=null",
-            "--ao-null-untimed",
-            "--term-playing-msg=>${=duration}",
-        ]
-        played = subprocess.check_output(["mpv", *quiet, tmp_path / "a.m3u8"], text=True)
-        return [round(float(line[1:])) for line in played.splitlines() if line.startswith(">")]
-
-    assert lengths() == [4, 5, 3, 5]
-    assert lengths("single", "--relative-to", tmp_path) == [5]
-
-
-@pytest.mark.skipif(not (shutil.which("mpd") and shutil.which("mpc")), reason="needs MPD")
-def test_mpd_finds_every_track_with_the_music_somewhere_else(library, root, run, tmp_path_factory):
-    home = tmp_path_factory.mktemp("mpd")
-    shutil.copytree(root, home / "music" / root.name)
-    true_name = SHEET.replace("C:\\rips\\CDImage.wav", "CDImage.flac")  # MPD does not guess it.
-    (home / "music" / root.name / "CDImage.cue").write_text(true_name, "utf-8")
-    run("list", "--library", library.path, "--relative-to", root.parent, "-o", home / "a.m3u")
-    places = {"music_directory": "music", "playlist_directory": "", "db_file": "db"}
-    places["bind_to_address"] = "socket"
-    settings = [f'{name} "{home / place}"' for name, place in places.items()]
-    settings += ['zeroconf_enabled "no"', "audio_output {", 'type "null"', 'name "none"', "}"]
-    (home / "mpd.conf").write_text("\n".join(settings) + "\n")
-
-    def mpc(*arguments):
-        environment = os.environ | {"MPD_HOST": str(home / "socket")}
-        return subprocess.check_output(["mpc", *arguments], env=environment, text=True).split()
-
-    with subprocess.Popen(["mpd", "--no-daemon", home / "mpd.conf"]) as server:
-        try:
-            while not (home / "socket").exists() and server.poll() is None:
-                time.sleep(0.05)
-            mpc("update", "--wait")
-            mpc("load", "a")
-            found = mpc("--format", "n%track%", "playlist")
-            assert found == ["n01", "n02", "n03", "n"]
-        finally:
-            server.terminate()

@@ -33,15 +33,20 @@ def list_tracks(
     form: options.TrackForm = None,
     output: options.TrackOutput = None,
     relative_to: options.RelativeTo = None,
+    prefix: options.Prefix = None,
     player: options.Player = None,
     library: options.LibraryFile = None,
 ) -> None:
     """List the library's tracks, or make a playlist of some."""
     from sparsetone.cli.tracks import TrackWriter, say_outdated
     from sparsetone.library.library import Library
+    from sparsetone.library.players import PlayerView
     from sparsetone.library.records import EMPTY
 
-    writer, text = TrackWriter(form, output, relative_to, player), " ".join(words or [])
+    writer, text = (
+        TrackWriter(form, output, PlayerView(relative_to, prefix, player)),
+        " ".join(words or []),
+    )
     filters = options.parse_filters(genre, tag, valence, arousal, seconds)
     if duplicates and (sort or shuffle or minutes or per_artist or failed):
         raise InputError("--duplicates goes only with words, filters and -k")

@@ -28,6 +28,7 @@ class TrackFormat(StrEnum):
 class PlayerName(StrEnum):
     mpv = "mpv"
     mpd = "mpd"
+    vlc = "vlc"
 
 
 class SplitBy(StrEnum):
@@ -86,11 +87,18 @@ PerArtist = Annotated[
     int | None, Option(metavar="N", min=1, help="At most this many by one artist.")
 ]
 RelativeTo = Annotated[
-    Path | None, Option(metavar="FOLDER", help="Write paths from this folder, as for a container.")
+    Path | None,
+    Option(
+        metavar="FOLDER", help="Write paths that start in this folder. Seeds may start there too."
+    ),
+]
+Prefix = Annotated[
+    str | None,
+    Option(metavar="PATH", help="That folder's path as the player sees it, as in a container."),
 ]
 Player = Annotated[
     PlayerName | None,
-    Option(help="Whose way to name tracks of CUE sheets. [default: mpv; mpd with --relative-to]"),
+    Option(help="The player to write for. [default: mpv; mpd with --relative-to]"),
 ]
 TrackOutput = Annotated[
     Path | None,

@@ -35,14 +35,16 @@ def similar(
     form: options.TrackForm = None,
     output: options.TrackOutput = None,
     relative_to: options.RelativeTo = None,
+    prefix: options.Prefix = None,
     player: options.Player = None,
     library: options.LibraryFile = None,
 ) -> None:
     """Find the library's tracks or albums that are most like one or more seeds."""
     from sparsetone.cli.tracks import TrackWriter, say_outdated
     from sparsetone.library.library import Library
+    from sparsetone.library.players import PlayerView
 
-    writer = TrackWriter(form, output, relative_to, player, seeds)
+    writer = TrackWriter(form, output, PlayerView(relative_to, prefix, player), seeds)
     if albums and to:
         raise InputError("--to leads from track to track, and does not go with --albums")
     shared: dict[str, Any] = {
@@ -50,6 +52,8 @@ def similar(
         "minutes": minutes,
         "per_artist": per_artist,
         "fold_duplicates": not keep_duplicates,
+        "relative_to": relative_to,
+        "prefix": prefix,
         "notify": say,
         **options.parse_filters(genre, tag, valence, arousal, seconds),
     }

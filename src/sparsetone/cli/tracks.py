@@ -13,7 +13,8 @@ from sparsetone.cli.outputs import check_output, printing_to
 from sparsetone.cli.rows import Row, write_rows
 from sparsetone.errors import InputError
 from sparsetone.library.library import Library
-from sparsetone.library.m3u import playlist_lines, relative
+from sparsetone.library.m3u import playlist_lines
+from sparsetone.library.players import PlayerView
 from sparsetone.library.records import SURE, Album, LibraryTrack
 from sparsetone.text import clock, counted
 
@@ -28,23 +29,18 @@ class TrackWriter:
         self,
         form: str | None,
         output: Path | None,
-        relative_to: Path | None,
-        player: str | None,
+        view: PlayerView,
         inputs: Iterable[str] = (),
     ) -> None:
         chosen = form or (_FORMATS.get(output.suffix.lower()) if output else "table")
         if chosen is None:
             suffixes = ", ".join(_FORMATS)
             raise InputError(f"{output}: give --format, or one of the suffixes {suffixes}")
-        if relative_to and not relative_to.is_dir():
-            raise InputError(f"--relative-to {relative_to}: no such folder on this machine")
+        if view.relative_to and not os.path.isdir(view.relative_to):
+            raise InputError(f"--relative-to {view.relative_to}: no such folder on this machine")
         check_output(output, chosen, inputs)
-        self.form, self._output, self._relative_to, self._player = (
-            chosen,
-            output,
-            relative_to,
-            player,
-        )
+        self.form, self._output = chosen, output
+        self._view = view.from_playlist_at(output) if output and chosen == "m3u" else view
         self._on_screen = output is None and sys.stdout.isatty()
 
     def tracks(self, tracks: Iterable[LibraryTrack], first: str | None) -> None:
@@ -72,7 +68,7 @@ class TrackWriter:
             return
         rows = [
             {
-                "path": relative(album.path, self._relative_to),
+                "path": self._view.path_of(album.path),
                 "artist": album.artist,
                 "album": album.title,
                 "tracks": len(album.tracks),
@@ -99,8 +95,10 @@ class TrackWriter:
         lengths: list[float] = []
 
         def counting(track: LibraryTrack) -> LibraryTrack:
-            if not (track.missing and self.form == "m3u"):
+            if self.form != "m3u" or self._view.can_play(track):
                 lengths.append(track.seconds or 0)
+            elif not track.missing:
+                say(f"Left out the hidden track of {track.path}, which MPD cannot play alone")
             return track
 
         first = next(entries, None)
@@ -109,14 +107,14 @@ class TrackWriter:
         with printing_to(self._output):
             if self.form == "m3u":
                 tracks = (counting(track) for track, _ in entries)
-                print("\n".join(playlist_lines(tracks, self._relative_to, self._player)))
+                print("\n".join(playlist_lines(tracks, self._view)))
             else:
                 rows = (self._row(counting(track)) | more for track, more in entries)
                 write_rows(rows, self._with_path(table) if self.form == "table" else csv, self.form)
         self._sum_up(summary or counted(len(lengths), "track"), 0 if summary else sum(lengths))
 
     def _row(self, track: LibraryTrack) -> Row:
-        row = dict(vars(track), path=relative(track.path, self._relative_to))
+        row = dict(vars(track), path=self._view.path_of(track.path))
         if self.form == "table":
             row["title"] = track.name + " (missing)" * bool(track.missing)
             if track.music:
@@ -139,8 +137,26 @@ class TrackWriter:
         summary = f"{what}, {clock(seconds)} in all" if seconds else what
         if self._output:
             say(f"Wrote {self._output}: {summary}")
+            if self.form == "m3u" and (advice := _advice(self._view, self._output)):
+                say(advice)
         elif self.form == "table":
             print(summary, file=sys.stdout if self._on_screen else sys.stderr)
+
+
+def _advice(view: PlayerView, playlist: Path) -> str | None:
+    """What the user should know if a playlist may not work in the player that it is meant for."""
+    is_m3u8 = playlist.suffix.lower() == ".m3u8"
+    if view.player == "mpd" and is_m3u8:
+        return "MPD lists only files that end in .m3u in its playlist folder"
+    if view.player or view.prefix or view.relative_to is None:
+        return None
+    if playlist.absolute().parent.samefile(view.relative_to):
+        return None
+    for_mpd = "MPD, if you rename it to .m3u" if is_m3u8 else "MPD"
+    return (
+        f"Its paths start in {view.relative_to}, which suits {for_mpd}. "
+        f"For other players, give --relative-to {playlist.absolute().parent}"
+    )
 
 
 def _format_of(track: LibraryTrack) -> str:

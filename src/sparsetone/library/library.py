@@ -27,6 +27,7 @@ from sparsetone.library.filters import (
 from sparsetone.library.index import Index
 from sparsetone.library.layout import Layout, lay_out
 from sparsetone.library.paths import Paths
+from sparsetone.library.players import PlayerView
 from sparsetone.library.playlists import Playlist, fill
 from sparsetone.library.queries import Condition, Queries, Row
 from sparsetone.library.ranking import Selection, distances_from, nearest_to, way_between
@@ -265,6 +266,8 @@ class Library:
         minutes: float | None = None,
         per_artist: int | None = None,
         fold_duplicates: bool = True,
+        relative_to: PathLike | None = None,
+        prefix: str | None = None,
         notify: Notify = _quiet,
         **filters: Unpack[FilterOptions],
     ) -> list[LibraryTrack]:
@@ -284,12 +287,15 @@ class Library:
             Compare by one facet of the tags, such as ``"emotion"``.
         fold_duplicates : bool, default=True
             List a song once, however many encodings of it there are.
+        relative_to, prefix : default=None
+            As for :func:`write_playlist`. Seeds may then be paths as the player knows them.
         minutes, per_artist, notify, genre, tag, valence, arousal, seconds
             As for :meth:`tracks`.
         """
         playlist = Playlist(10 if k is None and minutes is None else k, minutes, per_artist)
         tests, names = self._filters(None, filters), listed(seeds)
-        index, found = self._seeds(names and [*names, *listed(to)], facet, notify)
+        view = PlayerView(relative_to, prefix)
+        index, found = self._seeds(names and [*names, *listed(to)], facet, view, notify)
         if to is not None and [len(seed.sample) for seed in found] != [1, 1]:
             raise InputError("a way leads from one track to one other")
         where = self._audio_for(playlist, tests)
@@ -311,13 +317,15 @@ class Library:
         minutes: float | None = None,
         per_artist: int | None = None,
         fold_duplicates: bool = True,
+        relative_to: PathLike | None = None,
+        prefix: str | None = None,
         notify: Notify = _quiet,
         **filters: Unpack[FilterOptions],
     ) -> list[Album]:
         """As :meth:`similar`, for whole albums. One passes the filters if half of its tracks do."""
         playlist = Playlist(10 if k is None and minutes is None else k, minutes, per_artist)
         tests = self._filters(None, filters)
-        index, found = self._seeds(listed(seeds), facet, notify)
+        index, found = self._seeds(listed(seeds), facet, PlayerView(relative_to, prefix), notify)
         distances, where = distances_from(index, found, facet), self._audio_for(playlist, tests)
         songs = [row.song for seed in found for row in seed.rows]
         albums = list(nearest_albums(index, distances, songs, where, playlist, fold_duplicates))
@@ -363,13 +371,13 @@ class Library:
                 notify("Nothing is left but the seeds, their copies and missing files")
 
     def _seeds(
-        self, names: list[PathLike], facet: str | None, notify: Notify
+        self, names: list[PathLike], facet: str | None, view: PlayerView, notify: Notify
     ) -> tuple[Index, list[Seed]]:
         index = self._current_index()
         index.model.check_facet(facet)
         if not names:
             raise InputError("give one or more seeds")
-        return index, list(map(Seeds(index, notify).find, names))
+        return index, list(map(Seeds(index, view, notify).find, names))
 
     def _check_writable(self) -> None:
         if is_read_only(self.path):

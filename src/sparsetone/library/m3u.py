@@ -1,22 +1,26 @@
-"""Playlists as files: extended M3U in UTF-8."""
+"""Reading and writing playlists as extended M3U files."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import quote, unquote
 
-from sparsetone.datasets.files import locate
-from sparsetone.datasets.table import Text
+from sparsetone.datasets.table import MAX_TABLE_BYTES
 from sparsetone.errors import InputError
+from sparsetone.library.players import Player, PlayerView, file_address
 from sparsetone.library.records import LibraryTrack
+from sparsetone.library.text_files import read_text
 from sparsetone.storage.atomic import replacing
 from sparsetone.text import printable
 
 PLAYLIST_SUFFIXES = frozenset([".m3u", ".m3u8"])
-Player = Literal["mpv", "mpd"]
-_STRETCH = re.compile(r"edl://%\d+%(.*),([\d.]+),[\d.]+")
+_MPV_SEGMENT = re.compile(r"edl://%\d+%(?P<path>.*),(?P<start>\d+\.?\d*),[\d.]+")
+_VLC_START = re.compile(r"#EXTVLCOPT:start-time=(?P<start>\d+\.?\d*)")
+_FILE_ADDRESS = re.compile(r"file:(?://(?P<host>[^/\\]*))?(?P<path>.*)", re.IGNORECASE)
+_SPECIAL_IN_ADDRESS = re.compile(r"[#?]|%[0-9A-Fa-f]{2}")  # VLC reads every entry as an address.
+_COMMENT_OR_ADDRESS = re.compile(r"[#\s]|[^/]*:")
 
 
 def write_playlist(
@@ -24,6 +28,7 @@ def write_playlist(
     path: str | os.PathLike[str],
     *,
     relative_to: str | os.PathLike[str] | None = None,
+    prefix: str | None = None,
     player: Player | None = None,
 ) -> None:
     """Save tracks as an extended M3U playlist in UTF-8. Missing files are left out.
@@ -34,10 +39,12 @@ def write_playlist(
     path : str or path-like
         It must end in ``.m3u8`` or ``.m3u``.
     relative_to : str or path-like, default=None
-        Write paths from this folder, for a player that sees the music somewhere else.
-    player : "mpv" or "mpd", default=None
-        Whose way to name a track of a CUE sheet. None means MPD's with ``relative_to``, and
-        otherwise mpv's.
+        Write paths that start in this folder.
+    prefix : str, default=None
+        The path of ``relative_to`` as the player sees it, for example inside a container.
+    player : "mpv", "mpd" or "vlc", default=None
+        The player to write for. Each names the tracks of a CUE sheet in its own way, and MPD
+        cannot name a hidden track. None means MPD with ``relative_to``, and otherwise mpv.
 
     Examples
     --------
@@ -47,59 +54,85 @@ def write_playlist(
     """
     if Path(path).suffix.lower() not in PLAYLIST_SUFFIXES:
         raise InputError(f"{path}: a playlist's name must end in .m3u8 or .m3u")
+    view = PlayerView(relative_to, prefix, player).from_playlist_at(path)
     with replacing(path) as file:
-        file.writelines(
-            f"{line}\n".encode() for line in playlist_lines(tracks, relative_to, player)
-        )
+        file.writelines(f"{line}\n".encode() for line in playlist_lines(tracks, view))
 
 
-def playlist_lines(
-    tracks: Iterable[LibraryTrack], relative_to: str | os.PathLike[str] | None, player: str | None
-) -> Iterator[str]:
-    if player not in (None, "mpv", "mpd"):
-        raise InputError(f"player must be 'mpv' or 'mpd', not {player!r}")
-    by_sheet = player == "mpd" or (player is None and relative_to is not None)
+def playlist_lines(tracks: Iterable[LibraryTrack], view: PlayerView) -> Iterator[str]:
     yield "#EXTM3U"
-    for track in tracks:
-        if not track.missing:
-            seconds = round(track.seconds) if track.seconds else -1
-            yield f"#EXTINF:{seconds},{printable(track.label)}"
-            yield playlist_entry(track, relative_to, by_sheet)
+    for track in filter(view.can_play, tracks):
+        seconds = round(track.seconds) if track.seconds else -1
+        yield f"#EXTINF:{seconds},{printable(track.label)}"
+        if track.start is not None and view.target == "vlc":
+            yield f"#EXTVLCOPT:start-time={track.start:.3f}"
+            yield f"#EXTVLCOPT:stop-time={track.start + (track.seconds or 0):.3f}"
+        yield playlist_entry(track, view)
 
 
-def playlist_entry(
-    track: LibraryTrack, relative_to: str | os.PathLike[str] | None = None, by_sheet: bool = False
-) -> str:
-    whole = track.entry if by_sheet and track.entry else track.path
-    path = relative(whole, relative_to)
-    if printable(path) != path.rstrip():  # It cannot stand on a line, but its address can.
-        path = Path(os.path.abspath(whole)).as_uri()
-    elif relative_to is not None and re.match(r"[#\s]|[^/]*:", path):
-        path = f"./{path}"  # Or it would be read as a comment or an address.
-    if track.start is None or by_sheet:
-        return path
-    return f"edl://%{len(path.encode())}%{path},{track.start:.3f},{track.seconds:.3f}"
+def playlist_entry(track: LibraryTrack, view: PlayerView) -> str:
+    """The line that names a track for a player."""
+    if track.start is not None and view.target == "mpv":
+        # mpv looks for a relative segment in its working folder, not in the playlist's folder.
+        path = view.absolute(track.path)
+        if not _fits_on_a_line(path):
+            path = file_address(path)
+        return f"edl://%{len(path.encode())}%{path},{track.start:.3f},{track.seconds:.3f}"
+    local_path = track.entry if track.entry and view.target == "mpd" else track.path
+    path = view.path_of(local_path)
+    if not _fits_on_a_line(path):
+        return file_address(view.absolute(local_path))
+    needs_escapes = view.target != "mpd" and _SPECIAL_IN_ADDRESS.search(path)
+    if path == view.absolute(local_path):
+        return file_address(path) if needs_escapes else path
+    if needs_escapes and view.target == "vlc":  # mpv does not decode a relative address.
+        return quote(path)
+    return f"./{path}" if _COMMENT_OR_ADDRESS.match(path) else path
 
 
-def relative(path: str, folder: str | os.PathLike[str] | None) -> str:
-    """A path from a folder, with forward slashes. Of two spellings, the one that climbs least."""
-    if folder is None:
-        return path
-    found = os.path.relpath(path, folder)
-    if found.startswith(os.pardir + os.sep):
-        real = os.path.relpath(os.path.realpath(path), os.path.realpath(folder))
-        found = min(found, real, key=lambda own: own.count(os.pardir + os.sep))
-    return found.replace(os.sep, "/")
+def _fits_on_a_line(path: str) -> bool:
+    return printable(path) == path.rstrip()
 
 
-def read_playlist(path: str) -> list[tuple[str, float | None]]:
-    """The file of each entry and, where it is one of mpv's stretches, its start."""
-    text, entries = Text.read(Path(path)), []
-    for line in (line.strip() for _, line in text.lines() if not line.lstrip().startswith("#")):
-        line, start = (
-            (found[1], float(found[2])) if (found := _STRETCH.fullmatch(line)) else (line, None)
-        )
-        if line.lower().startswith("file:"):
-            line = os.fsdecode(unquote_to_bytes(re.sub(r"^/(?=\w:)", "", urlsplit(line).path)))
-        entries.append((os.path.abspath(locate(line, Path(path).parent, text.encoding)), start))
+@dataclass(frozen=True)
+class Entry:
+    """A line of a playlist: the paths that it may mean, and where in the file the track starts."""
+
+    spellings: list[str]
+    start: float | None = None
+
+
+def read_playlist(path: str) -> list[Entry]:
+    """Read a playlist that any player has saved."""
+    if os.path.getsize(path) > MAX_TABLE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
+    text, entries, start = read_text(path), [], None
+    for line in map(str.strip, text.lines):
+        if option := _VLC_START.fullmatch(line):
+            start = float(option["start"])
+        elif not line.startswith("#"):
+            if segment := _MPV_SEGMENT.fullmatch(line):
+                line, start = segment["path"], float(segment["start"])
+            entries.append(Entry(spellings_of(line, text.guessed_encoding), start))
+            start = None
     return entries
+
+
+def spellings_of(line: str, guessed_encoding: str | None = None) -> list[str]:
+    """The paths that an entry may mean, the most likely first. It may be an address."""
+    address = _FILE_ADDRESS.fullmatch(line)
+    path = line
+    if address:
+        host, path = address["host"] or "localhost", address["path"]
+        if re.fullmatch(r"\w:", host):
+            path = host + path
+        elif host.lower() != "localhost":
+            path = f"//{host}{path}"
+        path = re.sub(r"^/(?=\w:)", "", path)  # A drive letter
+    # The escapes of an old address are Windows-1252, and so are the bytes of some old file names.
+    decoded = [unquote(path, errors="surrogateescape"), unquote(path, "cp1252")]
+    spellings = [*decoded, path] if address else [path, *decoded]
+    if guessed_encoding:
+        content = path.encode(guessed_encoding, errors="replace")
+        spellings += [content.decode("cp1252", "replace"), content.decode(errors="surrogateescape")]
+    return list(dict.fromkeys(spellings))

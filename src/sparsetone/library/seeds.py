@@ -3,21 +3,23 @@
 import os
 import re
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from sparsetone.audio.sources import Part
-from sparsetone.datasets.files import AUDIO_SUFFIXES, walk_audio
+from sparsetone.datasets.files import AUDIO_SUFFIXES, locate, walk_audio
 from sparsetone.errors import InputError, TrackError
 from sparsetone.library.albums import as_album
 from sparsetone.library.copies import Candidate
 from sparsetone.library.discs import album_key, group_by_album
 from sparsetone.library.filters import all_of, by_words
 from sparsetone.library.index import Index
-from sparsetone.library.m3u import PLAYLIST_SUFFIXES, read_playlist
+from sparsetone.library.m3u import PLAYLIST_SUFFIXES, Entry, read_playlist, spellings_of
 from sparsetone.library.paths import Paths
+from sparsetone.library.players import PlayerView
 from sparsetone.library.queries import Condition, Row
 from sparsetone.library.records import LibraryTrack, Notify
 from sparsetone.pipeline.analysis import analyse
@@ -37,28 +39,52 @@ class Seed:
 
 
 class Seeds:
-    def __init__(self, index: Index, notify: Notify) -> None:
-        self._index, self._notify, self._paths = index, notify, Paths()
+    """Finds seeds. Their paths may also be written as a player sees them."""
+
+    def __init__(self, index: Index, view: PlayerView, notify: Notify) -> None:
+        self._index, self._view, self._notify, self._paths = index, view, notify, Paths()
 
     def find(self, name: str | os.PathLike[str] | list[str]) -> Seed:
         if isinstance(name, list):
-            return self._of_files("the list", [(os.path.abspath(own), None) for own in name])
-        path, suffix = os.path.abspath(name), Path(name).suffix.lower()
+            return self._of_entries("the list", [Entry([os.fspath(path)]) for path in name], "")
+        text, suffix = os.fspath(name), Path(name).suffix.lower()
+        is_file_name = suffix in AUDIO_SUFFIXES | PLAYLIST_SUFFIXES
+        path = self._locate(Entry(spellings_of(text)), "")
+        may_be_words = isinstance(name, str) and not is_file_name
+        if path is None and not may_be_words:
+            raise InputError(f"{name}: no such file")
+        if path is None:
+            return self._seed(name, self._named(text))
+        if may_be_words and os.path.basename(text) == text and path != os.path.abspath(text):
+            # A bare name is a title, artist or album before it is a folder of the player's music.
+            with suppress(InputError):
+                return self._seed(name, self._named(text))
         if suffix in PLAYLIST_SUFFIXES and os.path.isfile(path):
-            return self._of_files(name, read_playlist(path))
+            return self._of_entries(name, read_playlist(path), os.path.dirname(path))
         if rows := self._at(path):
             return self._seed(name, rows)
-        if os.path.exists(path):
-            return self._seed(name, list(walk_audio(path)) if os.path.isdir(path) else [path])
-        if not isinstance(name, str) or suffix in AUDIO_SUFFIXES | PLAYLIST_SUFFIXES:
-            raise InputError(f"{name}: no such file")
-        return self._seed(name, self._named(name))
+        return self._seed(name, list(walk_audio(path)) if os.path.isdir(path) else [path])
 
-    def _of_files(self, name: object, entries: Iterable[tuple[str, float | None]]) -> Seed:
+    def _of_entries(self, name: object, entries: Iterable[Entry], folder: str) -> Seed:
         tracks: list[Row | str] = []
-        for path, start in entries:
-            tracks += self._at(path, start) or [path]
+        for entry in entries:
+            if path := self._locate(entry, folder):
+                tracks += self._at(path, entry.start) or [path]
+            else:  # It will be reported as missing.
+                tracks.append(os.path.abspath(os.path.join(folder, entry.spellings[0])))
         return self._seed(name, tracks)
+
+    def _locate(self, entry: Entry, folder: str) -> str | None:
+        """The path that an entry means: from ``folder``, or else from the player's music folder."""
+        for spelling in entry.spellings:
+            places = [(spelling, Path(folder))]
+            if self._view.relative_to is not None:
+                places.append((self._view.without_prefix(spelling), Path(self._view.relative_to)))
+            for written, base in places:
+                path = os.path.abspath(locate(written, base))
+                if os.path.exists(path) or self._at(path):
+                    return path
+        return None
 
     def _at(self, path: str, start: float | None = None) -> list[Row]:
         """The library's tracks at or below a path, which it may know by another spelling."""

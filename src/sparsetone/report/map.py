@@ -8,6 +8,7 @@ from typing import Any
 
 from sparsetone.library.layout import Layout
 from sparsetone.library.m3u import playlist_entry
+from sparsetone.library.players import PlayerView
 from sparsetone.library.records import SURE, LibraryTrack
 from sparsetone.report.page import render
 from sparsetone.text import counted, printable, searchable
@@ -54,7 +55,7 @@ def _files(tracks: list[LibraryTrack]) -> dict[str, Any]:
         folder, name = os.path.split(track.path)
         places.append(folders.setdefault(folder, len(folders)))
         names.append(printable(name))
-        if (entry := playlist_entry(track)) != track.path:
+        if (entry := playlist_entry(track, PlayerView())) != track.path:
             special[number] = Path(track.path).as_uri(), entry, track.start
     spelled = [(printable(os.path.join(own, "")), Path(own).as_uri()) for own in folders]
     return {"folders": spelled, "folder": places, "name": names, "special": special}
