@@ -193,11 +193,25 @@ def test_the_standard_handles_follow_the_descriptors_under_pythonw(tmp_path):
     assert run_without_standard_streams(work, tmp_path) == [True, True, True]
 
 
-@pytest.mark.parametrize("stop", ["interrupt", "kill"])
+def test_a_busy_worker_ends_when_its_parent_is_killed():
+    code = """
+import time
+from sparsetone.workers import Workers
+def work(seconds):
+    print("busy", flush=True)
+    time.sleep(seconds)
+list(Workers(1).run(work, [120], ""))
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as parent:
+        assert parent.stderr.readline().strip() == b"busy"
+        parent.kill()
+        assert parent.communicate(timeout=60)[1] == b""  # The worker would hold stderr open.
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals to a process group")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 @pytest.mark.parametrize("delay", [0.03, 0.15, 1])
 def test_a_stopped_parent_leaves_no_worker_and_no_traceback(stop, delay):
-    if stop == "interrupt" and os.name == "nt":
-        pytest.skip("Windows cannot send Ctrl-C to just one group of processes")
     code = """
 import signal, time
 from sparsetone.workers import Workers
@@ -212,8 +226,5 @@ except KeyboardInterrupt:
     with subprocess.Popen([sys.executable, "-c", code], start_new_session=True, **pipes) as parent:
         parent.stdout.readline()
         time.sleep(delay)
-        if stop == "kill":
-            parent.kill()
-        else:
-            os.killpg(parent.pid, signal.SIGINT)  # A terminal sends Ctrl-C to the whole group.
+        os.killpg(parent.pid, getattr(signal, stop))
         assert parent.communicate(timeout=60) == (b"", b"")  # Any worker would hold stderr open.
