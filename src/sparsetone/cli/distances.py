@@ -33,7 +33,12 @@ def distances(
     from sparsetone.cli.outputs import check_output
     from sparsetone.datasets.files import expand
     from sparsetone.datasets.labels import read_path_list
-    from sparsetone.models.distances import check_matrix_size, full_matrix, nearest
+    from sparsetone.models.distances import (
+        check_matrix_size,
+        check_neighbour_count,
+        full_matrix,
+        nearest,
+    )
     from sparsetone.models.files import read_model
     from sparsetone.models.similarity import DistanceModel
     from sparsetone.pipeline.analysis import analyse_all
@@ -46,6 +51,7 @@ def distances(
     if top is None:
         check_matrix_size(len(tracks))
     else:
+        check_neighbour_count(len(tracks), top)
         mirex.check_names(tracks)
     check_output(output, "distances", [listed])
     trained = read_model(model)

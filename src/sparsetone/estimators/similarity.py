@@ -11,7 +11,13 @@ from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
 from sparsetone.errors import InputError
 from sparsetone.estimators.base import TrackEstimator, one_each
-from sparsetone.models.distances import check_matrix_size, cross_matrix, full_matrix, nearest
+from sparsetone.models.distances import (
+    check_matrix_size,
+    check_neighbour_count,
+    cross_matrix,
+    full_matrix,
+    nearest,
+)
 from sparsetone.models.similarity import DistanceModel, MultiscaleSimilarity
 from sparsetone.pipeline.tracks import as_tracks
 from sparsetone.tasks import Task
@@ -132,6 +138,7 @@ class SimilarityModel(TrackEstimator):
     ) -> tuple[Array, Array]:
         """The indices and distances of each track's ``k`` nearest others, with no full matrix."""
         tracks, name = self._checked(X, facet)
+        check_neighbour_count(len(tracks), k)
         return nearest(self.model_, self.transform(tracks), k, name, self.n_jobs)
 
     def _checked(self, X: Iterable[Track], facet: str | None) -> tuple[list[Track], str]:

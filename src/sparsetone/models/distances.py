@@ -10,6 +10,7 @@ from sparsetone.models.similarity import DistanceModel
 from sparsetone.threads import Threads, thread_map
 
 MAX_MATRIX_TRACKS = 15_000
+MAX_NEIGHBOUR_ENTRIES = 75_000_000
 _TILE = 384
 
 
@@ -20,6 +21,17 @@ def check_matrix_size(n_tracks: int) -> None:
             f"a full matrix is limited to {MAX_MATRIX_TRACKS:,} tracks, not {n_tracks:,}: "
             "ask for each track's nearest with --top K (in Python, neighbours)"
         )
+
+
+def check_neighbour_count(n_tracks: int, count: int) -> int:
+    """Return how many neighbours each track will get, or refuse a result past the limit."""
+    count = min(check_count("the number of neighbours", count), n_tracks - 1)
+    if n_tracks * count > MAX_NEIGHBOUR_ENTRIES:
+        raise InputError(
+            f"{count:,} neighbours for each of {n_tracks:,} tracks are too many: "
+            f"ask for at most {MAX_NEIGHBOUR_ENTRIES // n_tracks:,}"
+        )
+    return count
 
 
 def full_matrix(
@@ -49,9 +61,7 @@ def nearest(
     model: DistanceModel, vectors: Array, count: int, facet: str, n_jobs: int | None
 ) -> tuple[Array, Array]:
     """The indices and distances of each track's nearest others. The matrix is never held."""
-    count = min(check_count("the number of neighbours", count), len(vectors) - 1)
-    if len(vectors) * count > MAX_MATRIX_TRACKS**2 // 3:
-        raise InputError(f"{count:,} neighbours for each of {len(vectors):,} tracks are too many")
+    count = check_neighbour_count(len(vectors), count)
     indices = np.zeros((len(vectors), count), np.intp)
     distances = np.full((len(vectors), count), np.inf, np.float32)
     for rows, columns, tile in _tiles(model, vectors, facet, n_jobs) if count else ():

@@ -181,9 +181,9 @@ class Multiscale(HeadMethod):
     def train(
         self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
     ) -> MultiscaleSimilarity:
+        tags = Tags.of(train_set.examples if self.use_tags else [])
         embedder = self.embedder(train_set, rng, reuse)
         rows = embed(embedder, train_set, rng, augmented_share=self.degraded)
-        tags = Tags.of(train_set.examples if self.use_tags else [])
         scales = rows.subspace.variances[:_DIMENSIONS] ** -_WHITENING
         some = np.flatnonzero(rows.original)[:_LANDMARKS]
         sounds = unit_rows(rows.coordinates[some, : len(scales)] * scales.astype(np.float32))
