@@ -1,6 +1,11 @@
 """Errors whose message is meant for the user: one line that names the cause."""
 
 import math
+import os
+import reprlib
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 
@@ -13,6 +18,10 @@ class InputError(ValueError):
     Traceback (most recent call last):
     sparsetone.errors.InputError: nowhere: no such model file
     """
+
+
+class InputTypeError(InputError, TypeError):
+    """Input of the wrong type. scikit-learn's conventions ask for a ``TypeError`` here."""
 
 
 class TrackError(InputError):
@@ -50,18 +59,76 @@ def one_line(error: BaseException) -> str:
     return " ".join(text.splitlines())
 
 
+@contextmanager
+def as_input_error(name: str) -> Iterator[None]:
+    """Turn another library's complaint about the argument ``name`` into a one-line InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OverflowError, TypeError, ValueError) as error:
+        first, *rest = str(error).splitlines() or [""]
+        # The other lines print the whole array, or give advice that is about other estimators.
+        advice = [line for line in rest if line.startswith("Reshape your data")]
+        kind = InputTypeError if isinstance(error, TypeError) else InputError
+        cause = textwrap.shorten(". ".join([first.rstrip(":"), *advice]), 250, placeholder="...")
+        raise kind(f"{name} cannot be used: {cause}") from error
+
+
+def short_repr(value: object) -> str:
+    """A value as it is shown in a message: short, and on one line."""
+    if isinstance(value, str):
+        return repr(value)
+    return " ".join(reprlib.repr(value).split())
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse a value that is not one of some words."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {short_repr(value)}")
+
+
+def check_flag(name: str, value: object) -> bool:
+    """Return True or False as a bool, or refuse it by name. 1 and 0 also count."""
+    if getattr(value, "ndim", 0) or value not in (0, 1):
+        raise InputError(f"{name} must be True or False, not {short_repr(value)}")
+    return bool(value)
+
+
+def check_jobs(n_jobs: object) -> None:
+    """Refuse an ``n_jobs`` that is neither None nor a whole number other than 0."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(
+            f"n_jobs must be None or a whole number other than 0, not {short_repr(n_jobs)}"
+        )
+
+
+def check_path(name: str, value: object) -> None:
+    """Refuse a value that cannot name a file."""
+    path = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(path, str) or "\0" in path:
+        raise InputError(f"{name} must be a path, not {short_repr(value)}")
+
+
 def check_number(name: str, value: object) -> float:
     """Return a finite, non-negative number as a float, or refuse it by name."""
-    if not isinstance(value, Real) or not math.isfinite(value) or float(value) < 0:
-        raise InputError(f"{name} must be a finite number, 0 or more, not {value!r}")
+    if not isinstance(value, Real) or not _is_finite(value) or float(value) < 0:
+        raise InputError(f"{name} must be a finite number, 0 or more, not {short_repr(value)}")
     return float(value)
+
+
+def _is_finite(value: Real) -> bool:
+    try:
+        return math.isfinite(value)
+    except OverflowError:  # An int that no float can hold
+        return False
 
 
 def check_count(name: str, value: object, most: float = math.inf) -> int:
     """Return a whole number from 1 to ``most``, or refuse it by name."""
     if not isinstance(value, Integral) or not 1 <= int(value) <= most:
         span = "1 or more" if most == math.inf else f"from 1 to {most:,}"
-        raise InputError(f"{name} must be a whole number, {span}, not {value!r}")
+        raise InputError(f"{name} must be a whole number, {span}, not {short_repr(value)}")
     return int(value)
 
 

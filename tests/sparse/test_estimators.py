@@ -111,6 +111,7 @@ def test_degenerate_data_gives_finite_atoms(X):
     assert np.isfinite(model.transform(X)).all()
 
 
+@pytest.mark.filterwarnings("ignore:alpha is so large")
 def test_works_in_a_grid_search():
     X, codes, _ = planted(600)
     pipeline = make_pipeline(st.OnlineDictionary(32, max_iter=20, random_state=0), Ridge())
@@ -150,7 +151,8 @@ def test_label_share_is_the_labels_share_of_the_energy():
 def test_fit_transform_uses_no_labels():
     X, y = subspace_classes()
     model = st.LabelConsistentDictionary(12, label_share=0.5, random_state=0)
-    np.testing.assert_array_equal(model.fit_transform(X, y), st.encode(X, model.components_, 0.1))
+    codes = model.fit_transform(X, y)
+    np.testing.assert_array_equal(codes, st.encode(X, model.components_, model.alpha_))
 
 
 @pytest.mark.parametrize("readout", ["refit", "joint"])
@@ -178,6 +180,7 @@ def test_coupled_dictionaries_learn_a_map_and_keep_their_best_round(refit):
     assert refit or (row_norms(model.target_components_) < 1 + 1e-9).all()
 
 
+@pytest.mark.filterwarnings("ignore:alpha is so large")
 def test_parameters_set_between_partial_fits_take_effect():
     X = planted()[0]
 
@@ -239,6 +242,7 @@ def test_sparse_rows_teach_the_same_dictionary():
     assert model.score(scipy.sparse.csr_array(X)) == pytest.approx(expected.score(X))
 
 
+@pytest.mark.filterwarnings("ignore:alpha is so large")
 def test_sparse_coder_is_encode_in_a_pipeline():
     X, codes, atoms = planted(300)
     coder, mask = st.SparseCoder(atoms, alpha=0.1), X > -0.5

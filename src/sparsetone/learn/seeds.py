@@ -1,8 +1,11 @@
 """From a user's ``random_state`` to generators."""
 
 from collections.abc import Callable
+from numbers import Integral
 
 import numpy as np
+
+from sparsetone.errors import InputError, as_input_error, short_repr
 
 Seed = int | np.random.RandomState | np.random.Generator | None
 
@@ -13,7 +16,16 @@ def make_rng(random_state: Seed) -> np.random.Generator:
 
     if isinstance(random_state, np.random.Generator):
         return random_state
-    return np.random.default_rng(draw_seed(check_random_state(random_state)))
+    with as_input_error("random_state"):
+        legacy = check_random_state(random_state)
+    return np.random.default_rng(draw_seed(legacy))
+
+
+def check_seed(seed: object) -> int:
+    """Return a whole number that can seed a generator, or refuse it."""
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise InputError(f"random_state must be a whole number, 0 or more, not {short_repr(seed)}")
+    return int(seed)
 
 
 def draw_seed(rng: np.random.Generator | np.random.RandomState) -> int:

@@ -1,43 +1,50 @@
 """What the dictionary estimators share: scikit-learn's conventions, and coding as ``transform``."""
 
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array, spans
-from sparsetone.errors import check_count, check_number
+from sparsetone.errors import as_input_error, check_count, check_jobs, check_number
 from sparsetone.learn.seeds import Seed
 from sparsetone.sparse.coder import MAX_ATOMS
 from sparsetone.sparse.encoding import encode_checked
-from sparsetone.sparse.inputs import float_type, refuse_masked
+from sparsetone.sparse.inputs import CHUNK_ROWS, float_type
+from sparsetone.sparse.lazy_rows import LazyRows
 from sparsetone.sparse.learner import Schedule
+from sparsetone.sparse.penalty import default_alpha, warn_if_codes_are_zero
 from sparsetone.sparse.problems import Lasso, Problem
+from sparsetone.sparse.validation import (
+    rebuild_rows,
+    validate_rows,
+    validate_targets,
+    validate_training_rows,
+)
 
 
-class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Subclasses set the parameters named here in their constructors, and learn ``components_``."""
-
-    n_components: int | None
-    alpha: float | None
-    max_iter: int
-    batch_size: int
-    random_state: Seed
-    n_jobs: int | None
-    components_: Array
-
-    def transform(self, X: ArrayLike) -> Array:
-        """Code ``X`` with the lasso that the dictionary was learned for. No labels are used."""
-        check_is_fitted(self)
-        return self._encode(self._validate(X, reset=False))
+class CodeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A transformer whose output has one column for each atom of ``components_``."""
 
     def inverse_transform(self, codes: ArrayLike) -> Array:
-        """Rebuild rows from their codes."""
+        """Rebuild rows from their codes, which may be a SciPy sparse array."""
         check_is_fitted(self)
-        rebuilt: Array = np.asarray(codes) @ self.components_
-        return rebuilt
+        return rebuild_rows(codes, self.components_)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        """A name for each atom. ``input_features`` is only checked against the fitted features."""
+        check_is_fitted(self)
+        with as_input_error("input_features"):
+            names: Array = super().get_feature_names_out(input_features)
+        return names
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters by name."""
+        with as_input_error("a parameter"):
+            super().set_params(**params)
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -48,10 +55,55 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def _validate(self, X: ArrayLike, *y: ArrayLike, **options: Any) -> Any:
-        for name, values in zip("Xy", (X, *y), strict=False):
-            refuse_masked(name, values)
-        return validate_data(self, X, *y, **options)
+
+class DictionaryEstimator(CodeTransformer):
+    """Subclasses set the parameters named here in their constructors, and learn ``components_``."""
+
+    n_components: int | None
+    alpha: float | None
+    max_iter: int
+    batch_size: int
+    random_state: Seed
+    n_jobs: int | None
+    components_: Array
+    alpha_: float | None
+
+    _default_alpha_factor: ClassVar[float] = 1.0
+    _data_alpha: float | None = None
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Code ``X`` with the lasso that the dictionary was learned for. No labels are used."""
+        check_is_fitted(self)
+        return self._encode(*validate_rows(self, X, reset=False))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "components_")
+
+    def _read_labelled(self, X: ArrayLike, y: ArrayLike, *, numeric: bool) -> tuple[Any, Array]:
+        """Check the arguments of ``fit``, and choose ``alpha_``. The rows are read as floats."""
+        check_jobs(self.n_jobs)
+        rows = validate_training_rows(self, X)[0]
+        targets = validate_targets(self, y, len(rows), numeric=numeric)
+        self._choose_alpha(rows)
+        if rows.dtype != float_type(rows):
+            rows = LazyRows(rows, float_type(rows))
+        return rows, targets
+
+    def _choose_alpha(self, rows: Any, observed: Array | None = None) -> None:
+        """Set ``alpha_``. Rows that are all zero have no scale, so they leave the default open."""
+        self._data_alpha = default_alpha(rows, observed) if self.alpha is None else None
+        self.alpha_ = self._alpha()
+
+    def _alpha(self) -> float:
+        """``alpha`` if it is set, and otherwise the default for the training data."""
+        if self.alpha is not None:
+            return check_number("alpha", self.alpha)
+        return self._default_alpha_factor * (self._data_alpha or 1.0)
+
+    def _warn_if_codes_are_zero(self, rows: Any, observed: Array | None = None) -> None:
+        problem = self._problem()
+        if self.alpha is not None and isinstance(problem, Lasso):
+            warn_if_codes_are_zero(rows, observed, self.components_, problem)
 
     def _encode(self, rows: Any, observed: Array | None = None) -> Array:
         codes: Array = encode_checked(
@@ -61,14 +113,15 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
 
     def _read_out(self, X: ArrayLike, weights: Array) -> Array:
         """``transform(X) @ weights``, without ever holding all the codes."""
-        rows = self._validate(X, reset=False)
-        return np.vstack([self._encode(rows[span]) @ weights for span in spans(len(rows), 1 << 14)])
+        rows = validate_rows(self, X, reset=False)[0]
+        chunks = (rows[span] for span in spans(len(rows), CHUNK_ROWS))
+        return np.vstack([self._encode(chunk) @ weights for chunk in chunks])
 
     def _problem(self) -> Problem:
         return self._lasso()
 
     def _lasso(self) -> Lasso:
-        return Lasso(check_number("alpha", self.alpha))
+        return Lasso(self._alpha())
 
     def _schedule(self) -> Schedule:
         return Schedule(
@@ -78,7 +131,3 @@ class DictionaryEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def _atom_count(self, default: int) -> int:
         count = default if self.n_components is None else self.n_components
         return check_count("n_components", count, MAX_ATOMS)
-
-    def _floats(self, X: Array) -> Array:
-        """``X`` in the type that it is coded in. A float memory map stays where it is."""
-        return X.astype(float_type(X), copy=False)

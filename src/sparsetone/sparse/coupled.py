@@ -4,18 +4,20 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
-from sparsetone.errors import check_count, check_number
+from sparsetone.errors import check_count, check_flag, check_number
 from sparsetone.learn.ridge import solve_ridge
+from sparsetone.learn.scoring import RegressorMixin
 from sparsetone.learn.seeds import Seed, make_rng
 from sparsetone.sparse.base import DictionaryEstimator
 from sparsetone.sparse.encoding import encode
 from sparsetone.sparse.kernels.padding import widened
 from sparsetone.sparse.kernels.update import Statistics
 from sparsetone.sparse.learner import draw_atoms
+from sparsetone.sparse.penalty import default_alpha
 from sparsetone.threads import single_blas_thread
 
 _SWEEPS = 20
@@ -33,8 +35,9 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
     ----------
     n_components : int, default=64
         The number of atoms in each dictionary.
-    alpha : float, default=0.01
-        The weight of the lasso term.
+    alpha : float, default=None
+        The weight of the lasso term. None chooses it from the scale of ``X``. ``Y`` is then
+        brought to that scale while learning, since one alpha codes both.
     max_iter : int, default=10
         The most rounds. Learning also ends after three with no gain.
     refit : bool, default=True
@@ -53,6 +56,8 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
         The atoms.
     target_components_ : ndarray of shape (n_components, n_targets)
         Their counterparts for ``Y``.
+    alpha_ : float
+        The alpha that was used.
     history_ : ndarray of shape (n_iter_,)
         The mean squared error of ``Y`` after each round.
     n_iter_ : int
@@ -69,10 +74,12 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
     (500, 2)
     """
 
+    _default_alpha_factor = 0.1  # Prediction needs codes that lose little of each row.
+
     def __init__(
         self,
         n_components: int = 64,
-        alpha: float = 0.01,
+        alpha: float | None = None,
         *,
         max_iter: int = 10,
         refit: bool = True,
@@ -90,11 +97,14 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn both dictionaries. ``y`` has one or two dimensions."""
-        given_x, given_y = self._validate(X, y, multi_output=True, y_numeric=True)
+        given_x, given_y = self._read_labelled(X, y, numeric=True)
         rounds, ridge = check_count("max_iter", self.max_iter), check_number("ridge", self.ridge)
+        refit = check_flag("refit", self.refit)
         # The atoms are often nearly parallel, which float32 would not resolve.
-        inputs = np.asarray(given_x, np.float64)
-        targets = np.asarray(given_y, np.float64).reshape(len(inputs), -1)
+        inputs = np.asarray(given_x[:], np.float64)
+        targets = given_y.reshape(len(inputs), -1)
+        unit = self._target_unit(targets)
+        targets = targets / unit
         atoms_x = draw_atoms(inputs, self._atom_count(64), make_rng(self.random_state))  # (i)
         atoms_y = np.zeros((len(atoms_x), targets.shape[1]))
         errors: list[float] = []
@@ -113,14 +123,15 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
                 codes = self._code(inputs, atoms_x)  # (ii) of the next round, and a prediction
                 used = (
                     solve_ridge(codes.T @ codes, codes.T @ targets, ridge / len(atoms_x))
-                    if self.refit
+                    if refit
                     else atoms_y
                 )
-                errors.append(float(np.mean(np.square(codes @ used - targets))))
+                errors.append(unit**2 * float(np.mean(np.square(codes @ used - targets))))
                 if errors[-1] == min(errors):
                     self.components_ = atoms_x
-                    self.target_components_ = used.reshape(len(used), *given_y.shape[1:])
+                    self.target_components_ = unit * used.reshape(len(used), *given_y.shape[1:])
         self.history_, self.n_iter_ = np.array(errors), len(errors)
+        self._warn_if_codes_are_zero(inputs)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -130,8 +141,14 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
         found = self._read_out(X, weights.reshape(len(weights), -1))
         return found.reshape(len(found), *weights.shape[1:])
 
+    def _target_unit(self, targets: Array) -> float:
+        """What to divide the targets by, so that the default alpha suits them as it suits ``X``."""
+        if self._data_alpha is None:
+            return 1.0
+        return (default_alpha(targets) or self._data_alpha) / self._data_alpha
+
     def _code(self, rows: Array, atoms: Array) -> Array:
-        return encode(rows, atoms, self.alpha, tol=1e-6, n_jobs=self.n_jobs)
+        return encode(rows, atoms, self._alpha(), tol=1e-6, n_jobs=self.n_jobs)
 
 
 def _fit_atoms(codes: Array, rows: Array, start: Array) -> Array:

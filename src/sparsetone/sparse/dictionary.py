@@ -30,7 +30,8 @@ class Dictionary:
     def of(cls, estimator: Any) -> Self:
         """The dictionary of one of the engine's fitted estimators."""
         classes = getattr(estimator, "atom_classes_", None)
-        return cls(estimator.components_, estimator.alpha, estimator.history_, atom_classes=classes)
+        atoms, alpha = estimator.components_, estimator.alpha_
+        return cls(atoms, alpha, estimator.history_, atom_classes=classes)
 
     def __call__(self, rows: Array) -> Array:
         """The codes of some rows."""

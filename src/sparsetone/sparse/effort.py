@@ -26,7 +26,7 @@ def choose_effort(lasso: Lasso, penalties: Array, n_features: int, dtype: np.dty
         max_growth=300.0 if single else min(max(1e8 * tol**0.5, 3000.0), 1e5),
         revisits=100.0 if loose else 0.22,
         max_steps=steps,
-        max_rounds=lasso.max_iter or rounds,
+        max_rounds=min(lasso.max_iter or rounds, 2**31),
         loose=loose,
     )
 

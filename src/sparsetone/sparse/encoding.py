@@ -7,9 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsetone.arrays import Array, dense, spans
-from sparsetone.errors import InputError
+from sparsetone.errors import InputError, check_flag, check_jobs
 from sparsetone.sparse.coder import MAX_ATOMS, Coder
-from sparsetone.sparse.inputs import as_mask, as_matrix, check_finite, float_type, read_rows
+from sparsetone.sparse.inputs import (
+    as_atoms,
+    as_mask,
+    as_matrix,
+    check_finite,
+    float_type,
+    read_rows,
+)
 from sparsetone.sparse.problems import Lasso, Problem, Solver, check_problem
 from sparsetone.sparse.screening import encode_screened, worth_screening
 from sparsetone.threads import single_blas_thread, thread_map
@@ -43,7 +50,8 @@ def encode(
     Parameters
     ----------
     X : shape (n_samples, n_features)
-        Read in chunks, so it may be memory-mapped. It may also be a SciPy sparse array.
+        Read in chunks, so it may be a memory map, or an HDF5 or Zarr array. It may also be a SciPy
+        sparse array.
     dictionary : shape (n_atoms, n_features)
         Up to 16,384 atoms, of any length.
     alpha : float or shape (n_atoms,), default=1
@@ -90,7 +98,7 @@ def encode(
     >>> st.encode([[3.0, -0.5, -2.0]], np.eye(3), alpha=1).round(6)
     array([[ 2.,  0., -1.]])
     """
-    rows, atoms = as_matrix("X", X), dense(as_matrix("dictionary", dictionary))
+    rows, atoms = as_matrix("X", X), as_atoms("dictionary", dictionary)
     _check_shapes(rows, atoms)
     problem = check_problem(
         len(atoms),
@@ -106,7 +114,7 @@ def encode(
         warm=init is not None,
     )
     start = None if init is None else as_matrix("init", init, (rows.shape[0], len(atoms)))
-    observed = as_mask(mask, rows.shape)
+    observed, sparse = as_mask(mask, rows.shape), check_flag("sparse", sparse)
     return encode_checked(rows, atoms, problem, n_jobs, observed, start, sparse=sparse)
 
 
@@ -121,6 +129,7 @@ def encode_checked(
     sparse: bool = False,
 ) -> Any:
     """:func:`encode`, once all is checked but whether the arrays' values are finite."""
+    check_jobs(n_jobs)
     count, dtype = rows.shape[0], float_type(rows)
     working = np.dtype(np.float64) if getattr(problem, "one_at_a_time", False) else dtype
     plain = isinstance(problem, Lasso) and problem.bound is None and observed is None

@@ -1,13 +1,18 @@
 """The arrays that users give the engine: checked at once, and then read a few rows at a time."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsetone.arrays import Array, dense
-from sparsetone.errors import InputError
+from sparsetone.arrays import Array, dense, spans
+from sparsetone.errors import InputError, InputTypeError, as_input_error
+from sparsetone.sparse.lazy_rows import LazyRows, is_stored_array
+
+CHUNK_ROWS = 1 << 12
+"""How many rows are read at once, where nothing else decides it."""
 
 
 def float_type(rows: Any) -> np.dtype[Any]:
@@ -23,15 +28,28 @@ def refuse_masked(name: str, values: object) -> None:
         raise InputError(f"{name} has masked entries: {advice}")
 
 
+def refuse_iterator(name: str, values: object) -> None:
+    """A generator has no length, and can be read only once."""
+    if isinstance(values, Iterator):
+        raise InputTypeError(
+            f"{name} must be an array, not a {type(values).__name__}: collect its rows first"
+        )
+
+
 def as_matrix(name: str, values: Any, shape: tuple[int, int] | None = None) -> Any:
-    """An array of real numbers, or a SciPy sparse array by rows."""
+    """An array of real numbers, a SciPy sparse array by rows, or the LazyRows of a stored array."""
     refuse_masked(name, values)
+    refuse_iterator(name, values)
     if hasattr(values, "tocsr"):
         from scipy.sparse import csr_array
 
-        matrix = csr_array(values)
+        with as_input_error(name):
+            matrix = csr_array(values)
+    elif is_stored_array(values):
+        matrix = LazyRows(values, values.dtype)
     else:
-        matrix = np.asarray(values)
+        with as_input_error(name):
+            matrix = np.asarray(values)
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
         raise InputError(
             f"{name} must be a two-dimensional array of real numbers, "
@@ -42,15 +60,25 @@ def as_matrix(name: str, values: Any, shape: tuple[int, int] | None = None) -> A
     return matrix
 
 
-def as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Array | None:
+def as_atoms(name: str, values: Any) -> Array:
+    """A dictionary as a dense array in memory."""
+    return dense(as_matrix(name, values)[:])
+
+
+def as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Any:
     """Which entries of rows of some shape are observed."""
     if mask is None:
         return None
-    observed = dense(mask)
+    with as_input_error("mask"):
+        observed: Any = mask if is_stored_array(mask) else dense(mask)
     if observed.shape not in (shape, shape[1:]):
         raise InputError(f"mask must have shape {shape} or {shape[1:]}, not {observed.shape}")
-    if observed.dtype != np.bool_ and not np.isin(observed, (0, 1)).all():
-        raise InputError("mask must hold only True, for an observed entry, and False")
+    if observed.dtype != np.bool_:
+        chunks = (observed[span] for span in spans(observed.shape[0], CHUNK_ROWS))
+        if observed.dtype.kind not in "fiuO" or not all(np.isin(c, (0, 1)).all() for c in chunks):
+            raise InputError("mask must hold only True, for an observed entry, and False")
+    if is_stored_array(observed):
+        return LazyRows(observed, np.dtype(np.bool_))
     return np.broadcast_to(observed.astype(np.bool_, copy=False), shape)
 
 
@@ -70,6 +98,16 @@ def read_rows(rows: Any, some: slice | Array, observed: Array | None) -> tuple[A
 
 
 def check_finite(name: str, values: Array) -> None:
-    # The sum of squares is the quicker test, but it can also overflow.
-    if not (math.isfinite(np.vdot(values, values)) or np.isfinite(values).all()):
+    """Refuse NaN, infinity, and values whose squares overflow even in float64."""
+    if math.isfinite(np.vdot(values, values)):  # The quickest test, but it can overflow
+        return
+    if not np.isfinite(values).all():
         raise InputError(f"{name} contains NaN or infinity")
+    check_magnitude(name, values, np.dtype(np.float64))
+
+
+def check_magnitude(name: str, values: Array, dtype: np.dtype[Any]) -> None:
+    """Refuse values so large that sums of their squares could overflow in a float type."""
+    limit = math.sqrt(np.finfo(dtype).max) / 1e4
+    if values.size and max(float(values.max()), -float(values.min())) > limit:
+        raise InputError(f"{name} has values above {limit:.0e}, too large for {dtype}: rescale it")

@@ -5,20 +5,21 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
-from sparsetone.errors import check_number
+from sparsetone.errors import InputError, check_number
+from sparsetone.learn.scoring import ClassifierMixin
 from sparsetone.learn.seeds import Seed, make_rng
+from sparsetone.sparse.coder import MAX_ATOMS
 from sparsetone.sparse.learner import Schedule, learn_dictionary
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.sparse.stacking import StackedDictionary, sample_rows
+from sparsetone.sparse.validation import validate_targets
 from sparsetone.threads import thread_map
 
 
-class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ignore[misc]
+class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):
     """Learn atoms that rebuild the rows and are used by one class each, minimising::
 
         0.5 * ||x - codes @ atoms||^2 + alpha * ||codes||_1
@@ -32,8 +33,8 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
     ----------
     n_components : int, default=None
         The number of atoms, shared evenly, with at least one for each class; None means 16 each.
-    alpha : float, default=0.1
-        The weight of the lasso term.
+    alpha : float, default=None
+        The weight of the lasso term. None chooses it from the scale of ``X``.
     supervision : float, default=None
         The papers' gamma. None chooses it so that ``q`` has ``label_share`` of the energy.
     label_share : float, default=0.1
@@ -61,6 +62,8 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
         The classifier on the codes, with a row for each class.
     supervision_ : float
         The gamma that was used.
+    alpha_ : float
+        The alpha that was used.
     history_ : ndarray of shape (n_iter_,)
         The mean objective of each batch, measured before it was learned from.
     n_iter_ : int
@@ -81,7 +84,7 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
     def __init__(
         self,
         n_components: int | None = None,
-        alpha: float = 0.1,
+        alpha: float | None = None,
         *,
         supervision: float | None = None,
         label_share: float = 0.1,
@@ -107,14 +110,15 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the dictionary and the classifier."""
-        rows, labels = self._validate(X, y)
-        check_classification_targets(labels)
+        rows, labels = self._read_labelled(X, y, numeric=False)
         self._check_supervision()
         classifier_weight = check_number("classifier_weight", self.classifier_weight)
-        rows, rng = self._floats(rows), make_rng(self.random_state)
+        rng = make_rng(self.random_state)
         self.classes_, row_classes = np.unique(labels, return_inverse=True)
         n_classes = len(self.classes_)
         count = max(self._atom_count(16 * n_classes), n_classes)
+        if count > MAX_ATOMS:
+            raise InputError(f"y has {n_classes:,} classes, and the limit is {MAX_ATOMS:,}")
         atom_classes = np.sort(np.arange(count) % n_classes)
         sizes = np.bincount(atom_classes)
 
@@ -134,6 +138,7 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
         )
         self.coef_: Array = coef.T
         self.intercept_: Array = intercept
+        self._warn_if_codes_are_zero(rows)
         return self
 
     def decision_function(self, X: ArrayLike) -> Array:
@@ -149,7 +154,9 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):  # type: ig
 
     def activation_profiles(self, X: ArrayLike, y: ArrayLike) -> Profiles:
         """How much each class of some rows uses each atom (thesis Figure 9)."""
-        return Profiles.of(np.asarray(self.transform(X)), np.asarray(y), self.atom_classes_)
+        codes = np.asarray(self.transform(X))
+        labels = validate_targets(self, y, len(codes), numeric=False)
+        return Profiles.of(codes, labels, self.atom_classes_)
 
     def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)

@@ -5,16 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array, dense, spans, unit_rows
-from sparsetone.errors import InputError, check_number
+from sparsetone.errors import InputError, check_flag, check_jobs, check_number
 from sparsetone.learn.seeds import Seed, make_rng
 from sparsetone.sparse.base import DictionaryEstimator
-from sparsetone.sparse.inputs import as_mask, as_matrix, float_type, read_rows
+from sparsetone.sparse.inputs import CHUNK_ROWS, as_atoms, check_finite, float_type, read_rows
 from sparsetone.sparse.learner import Learner, Schedule, draw_atoms, redundant_atoms
 from sparsetone.sparse.problems import Problem, check_problem
+from sparsetone.sparse.validation import validate_rows, validate_training_rows
 from sparsetone.threads import single_blas_thread
 
 
@@ -23,15 +23,17 @@ class OnlineDictionary(DictionaryEstimator):
 
         0.5 * ||x - codes @ atoms||^2 + alpha * ||codes||_1 + 0.5 * l2 * ||codes||^2
 
-    ``X`` may be memory-mapped, or a SciPy sparse array. The methods also take a ``mask`` of the
-    entries that are observed, as :func:`encode` does.
+    ``X`` may be a memory map, an HDF5 or Zarr array, or a SciPy sparse array. The methods also take
+    a ``mask`` of the entries that are observed, as :func:`encode` does.
 
     Parameters
     ----------
     n_components : int, default=None
         The number of atoms; None means one for each feature.
-    alpha, l2 : float, default=1 and 0
-        The weights of the lasso and elastic-net terms.
+    alpha : float, default=None
+        The weight of the lasso term. None chooses it from the scale of ``X``.
+    l2 : float, default=0
+        The weight of the elastic-net term.
     n_nonzero : int, default=None
         In place of those terms, give each row at most this many atoms, by orthogonal matching
         pursuit. This is the problem that K-SVD solves, and the atoms then have unit length.
@@ -54,6 +56,8 @@ class OnlineDictionary(DictionaryEstimator):
     ----------
     components_ : ndarray of shape (n_components, n_features)
         The atoms.
+    alpha_ : float or None
+        The alpha that was used; None with ``n_nonzero``.
     history_ : ndarray of shape (n_iter_,)
         The mean objective of each batch, measured before it was learned from.
     n_iter_ : int
@@ -101,7 +105,9 @@ class OnlineDictionary(DictionaryEstimator):
 
     def fit(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> Self:
         """Learn from random batches of ``X``."""
-        (rows, observed), rng = self._read(X, mask, reset=True), make_rng(self.random_state)
+        rows, observed = validate_training_rows(self, X, mask)
+        rng = make_rng(self.random_state)
+        self._choose_alpha(rows, observed)
         batches = self._schedule().batches(rows.shape[0], rng)
         self._learner = self._start(rows, observed, rng)
         return self._learn(rows, observed, batches)
@@ -109,22 +115,25 @@ class OnlineDictionary(DictionaryEstimator):
     def partial_fit(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> Self:
         """Learn from each row of ``X`` once, in order, going on from earlier calls.
 
-        Parameters that were set in between take effect, but the number of atoms is fixed.
+        Parameters that were set in between take effect, but the number of atoms is fixed. The
+        default ``alpha`` is chosen in the first call whose rows are not all zero, and then stays.
         """
         started = hasattr(self, "_learner")
-        rows, observed = self._read(X, mask, reset=not started)
+        rows, observed = validate_training_rows(self, X, mask, reset=not started)
+        if self._data_alpha is None:
+            self._choose_alpha(rows, observed)
         cuts = spans(rows.shape[0], self._schedule().batch_size)
         if not started:
             self._learner = self._start(rows, observed, make_rng(self.random_state))
-        elif self.n_components not in (None, len(self.components_)):
+        elif self._atom_count(len(self._learner.atoms)) != len(self._learner.atoms):
             raise InputError("n_components cannot change between calls of partial_fit")
-        self._learner.configure(self._problem(), self._forgetting(), self.positive_atoms)
+        self._learner.configure(self._problem(), self._forgetting(), self._positive_atoms())
         return self._learn(rows, observed, (np.r_[cut] for cut in cuts))
 
     def transform(self, X: ArrayLike, mask: ArrayLike | None = None) -> Array:
         """Code ``X`` in the way that the dictionary was learned for."""
         check_is_fitted(self)
-        return self._encode(*self._read(X, mask, reset=False))
+        return self._encode(*validate_rows(self, X, mask, reset=False))
 
     def fit_transform(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> Array:
         """Learn from ``X``, and code it."""
@@ -132,8 +141,10 @@ class OnlineDictionary(DictionaryEstimator):
 
     def score(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> float:
         """The mean objective on ``X``, negated so that higher is better."""
-        (rows, observed), problem, total = self._read(X, mask, reset=False), self._problem(), 0.0
-        for span in spans(rows.shape[0], 1 << 12):
+        check_is_fitted(self)
+        rows, observed = validate_rows(self, X, mask, reset=False)
+        problem, total = self._problem(), 0.0
+        for span in spans(rows.shape[0], CHUNK_ROWS):
             some, seen = read_rows(rows, span, observed)
             codes = self._encode(some, seen).astype(np.float64)
             errors = np.square(dense(some) - codes @ self.components_)
@@ -146,19 +157,13 @@ class OnlineDictionary(DictionaryEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _read(self, X: ArrayLike, mask: ArrayLike | None, reset: bool) -> tuple[Any, Array | None]:
-        rows = self._validate(X, reset=reset, accept_sparse="csr", ensure_all_finite=mask is None)
-        observed = as_mask(mask, rows.shape)
-        for span in spans(0 if mask is None else rows.shape[0], 1 << 12):
-            read_rows(rows, span, observed)  # Which checks them
-        return as_matrix("X", rows), observed
-
     def _problem(self) -> Problem:
+        needs_no_alpha = self.n_nonzero is not None and self.alpha is None
         return check_problem(
             1,
-            None if self.alpha is None else check_number("alpha", self.alpha),
+            None if needs_no_alpha else self._alpha(),
             l2=self.l2,
-            positive=self.positive_codes,
+            positive=check_flag("positive_codes", self.positive_codes),
             solver="auto" if self.n_nonzero is None else "omp",
             n_nonzero=self.n_nonzero,
         )
@@ -167,17 +172,21 @@ class OnlineDictionary(DictionaryEstimator):
         if self.init is None:
             atoms = draw_atoms(rows, self._atom_count(rows.shape[1]), rng, observed)
         else:
-            atoms = check_array(self.init, dtype=float_type(rows), copy=True, input_name="init")
+            atoms = as_atoms("init", self.init).astype(float_type(rows))
+            check_finite("init", atoms)
             shape = self._atom_count(len(atoms)), rows.shape[1]
             if atoms.shape != shape:
                 raise InputError(f"init must have shape {shape}, not {atoms.shape}")
             with single_blas_thread():
-                redundant = redundant_atoms(atoms, self.positive_codes)
+                redundant = redundant_atoms(atoms, self._problem().positive)
             if len(redundant):
                 atoms[redundant] = draw_atoms(rows, len(redundant), rng, observed)
         return Learner(
-            atoms, self._problem(), self._forgetting(), positive_atoms=self.positive_atoms
+            atoms, self._problem(), self._forgetting(), positive_atoms=self._positive_atoms()
         )
+
+    def _positive_atoms(self) -> bool:
+        return check_flag("positive_atoms", self.positive_atoms)
 
     def _forgetting(self) -> float:
         return check_number("forgetting", self.forgetting)
@@ -186,9 +195,12 @@ class OnlineDictionary(DictionaryEstimator):
         def read(indices: Array) -> Array:
             return dense(read_rows(rows, indices, observed)[0])
 
+        check_jobs(self.n_jobs)
         self._learner.learn(read, batches, self.n_jobs, observed=observed)
         atoms = self._learner.atoms
         self.components_ = atoms if self.n_nonzero is None else unit_rows(atoms)
         self.history_ = np.array(self._learner.history)
         self.n_iter_ = len(self.history_)
+        self.alpha_ = self._alpha() if self.n_nonzero is None else None
+        self._warn_if_codes_are_zero(rows, observed)
         return self

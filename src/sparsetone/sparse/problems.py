@@ -1,13 +1,20 @@
 """What a coder is asked to solve for each row, and the check of users' arguments that makes it."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from sparsetone.arrays import Array
-from sparsetone.errors import InputError, check_count, check_number
+from sparsetone.errors import (
+    InputError,
+    as_input_error,
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+)
 
 Solver = Literal["auto", "exact", "omp"]
 LOOSE_TOL = 0.1
@@ -72,8 +79,8 @@ def check_problem(
     warm: bool = False,
 ) -> Problem:
     """The problem that the arguments of :func:`encode` name. Any that does not apply is refused."""
-    if solver not in ("auto", "exact", "omp"):
-        raise InputError(f"solver must be 'auto', 'exact' or 'omp', not {solver!r}")
+    check_choice("solver", solver, get_args(Solver))
+    positive = check_flag("positive", positive)
     penalties = _check_alpha(1.0 if alpha is None else alpha, n_atoms)
     l2 = check_number("l2", l2)
     max_error, max_l1, tol = (
@@ -110,7 +117,7 @@ def check_problem(
         )
     exact = solver == "exact"
     tol = 0.0 if exact and tol is None else tol
-    return Lasso(penalties, l2, bool(positive), tol, max_iter, exact, max_error, max_l1)
+    return Lasso(penalties, l2, positive, tol, max_iter, exact, max_error, max_l1)
 
 
 def _refuse(problem: str, **given: object) -> None:
@@ -119,7 +126,8 @@ def _refuse(problem: str, **given: object) -> None:
 
 
 def _check_alpha(alpha: ArrayLike, n_atoms: int) -> float | Array:
-    penalties = np.asarray(alpha)
+    with as_input_error("alpha"):
+        penalties = np.asarray(alpha)
     if not penalties.ndim:
         return check_number("alpha", penalties.item())
     if penalties.shape != (n_atoms,) or penalties.dtype.kind not in "fiu":

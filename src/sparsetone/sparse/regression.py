@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
+from sparsetone.learn.scoring import RegressorMixin
 from sparsetone.learn.seeds import Seed, make_rng
 from sparsetone.sparse.learner import Schedule, learn_dictionary
 from sparsetone.sparse.stacking import StackedDictionary
@@ -26,8 +27,8 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
     ----------
     n_components : int, default=None
         The number of atoms; None means one for each feature.
-    alpha : float, default=1
-        The weight of the lasso term.
+    alpha : float, default=None
+        The weight of the lasso term. None chooses it from the scale of ``X``.
     supervision : float, default=None
         The thesis's gamma. None chooses it so that ``y`` has ``label_share`` of the energy.
     label_share : float, default=0.1
@@ -53,6 +54,8 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
         ``W``, whichever read-out is chosen.
     supervision_ : float
         The gamma that was used.
+    alpha_ : float
+        The alpha that was used.
     history_ : ndarray of shape (n_iter_,)
         The mean objective of each batch, measured before it was learned from.
     n_iter_ : int
@@ -72,7 +75,7 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
     def __init__(
         self,
         n_components: int | None = None,
-        alpha: float = 1.0,
+        alpha: float | None = None,
         *,
         supervision: float | None = None,
         label_share: float = 0.1,
@@ -96,10 +99,10 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the dictionary and the read-out. ``y`` has one or two dimensions."""
-        rows, given = self._validate(X, y, multi_output=True, y_numeric=True)
+        rows, given = self._read_labelled(X, y, numeric=True)
         self._check_supervision()
-        rows, rng, schedule = self._floats(rows), make_rng(self.random_state), self._schedule()
-        targets = np.asarray(given, np.float64).reshape(len(rows), -1)
+        rng, schedule = make_rng(self.random_state), self._schedule()
+        targets = given.reshape(len(rows), -1)
         mean = targets.mean(axis=0)
         centred = targets - mean
 
@@ -115,6 +118,7 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
         shape = given.shape[1:]
         self.joint_coef_ = joint.T.reshape(*shape, count)
         self.coef_, self.intercept_ = coef.T.reshape(*shape, count), (mean + shift).reshape(shape)
+        self._warn_if_codes_are_zero(rows)
         return self
 
     def predict(self, X: ArrayLike) -> Array:

@@ -8,7 +8,7 @@ eq. 22 to 27, 32 and 33).
 import numpy as np
 
 from sparsetone.arrays import Array, row_norms, spans
-from sparsetone.errors import InputError, check_number
+from sparsetone.errors import InputError, check_choice, check_number
 from sparsetone.learn.ridge import fit_moments, moments, solve_ridge
 from sparsetone.sparse.base import DictionaryEstimator
 from sparsetone.sparse.coder import Coder
@@ -34,13 +34,12 @@ class StackedDictionary(DictionaryEstimator):
             check_number("supervision", self.supervision)
         if check_number("label_share", self.label_share) >= 1:
             raise InputError(f"label_share must be below 1, not {self.label_share}")
-        if self.readout not in ("refit", "joint"):
-            raise InputError(f"readout must be 'refit' or 'joint', not {self.readout!r}")
+        check_choice("readout", self.readout, ("refit", "joint"))
 
     def _label_weight(self, X: Array, Y: Array, rng: np.random.Generator) -> float:
         """``supervision``, or the weight that gives ``Y`` its share of the stacked energy."""
         if self.supervision is not None:
-            return self.supervision
+            return float(self.supervision)
         some = sample_rows(len(X), 4096, rng)
         data, labels = (float(np.square(row_norms(part[some])).mean()) for part in (X, Y))
         return self.label_share / (1 - self.label_share) * data / labels if labels else 0.0

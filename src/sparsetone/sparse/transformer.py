@@ -4,28 +4,34 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import validate_data
 
-from sparsetone.arrays import Array, dense
+from sparsetone.arrays import Array, row_norms
+from sparsetone.sparse.base import CodeTransformer
 from sparsetone.sparse.encoding import encode
-from sparsetone.sparse.inputs import refuse_masked
-from sparsetone.sparse.problems import Solver
+from sparsetone.sparse.inputs import as_atoms
+from sparsetone.sparse.penalty import default_alpha, warn_if_codes_are_zero
+from sparsetone.sparse.problems import Lasso, Solver
+from sparsetone.sparse.validation import validate_rows, validate_training_rows
 
 
-class SparseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """:func:`encode` as a transformer. It learns nothing, so ``fit`` may be left out.
+class SparseCoder(CodeTransformer):
+    """:func:`encode` as a transformer. It learns no atoms, so ``fit`` may be left out.
 
     Parameters
     ----------
     dictionary : shape (n_atoms, n_features)
-    alpha, l2, positive, solver, n_nonzero, max_error, max_l1, tol, max_iter, n_jobs
+    alpha : float or shape (n_atoms,), default=None
+        The weight of the lasso term. None chooses it from the scale of the atoms and of the rows
+        given to ``fit``. Without ``fit``, each call of ``transform`` chooses it from its own rows.
+    l2, positive, solver, n_nonzero, max_error, max_l1, tol, max_iter, n_jobs
         As in :func:`encode`.
 
     Attributes
     ----------
     components_ : ndarray of shape (n_atoms, n_features)
         The dictionary.
+    alpha_ : float, array or None
+        The alpha that ``transform`` uses; None for OMP and under a bound.
     n_features_in_ : int
 
     Examples
@@ -63,42 +69,53 @@ class SparseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     @property
     def components_(self) -> Array:
-        return dense(self.dictionary)
+        return as_atoms("dictionary", self.dictionary)
 
     def fit(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> Self:
-        """Check ``X`` and the parameters."""
-        encode(self._validate(X, mask, reset=True)[:0], **self.get_params())
+        """Check ``X`` and the parameters, and choose ``alpha_``."""
+        rows, observed = validate_training_rows(self, X, mask)
+        alpha = self._alpha_for(rows, observed)
+        self._encode(rows[:0], None, alpha)
+        self.alpha_ = alpha
         return self
 
     def transform(self, X: ArrayLike, mask: ArrayLike | None = None) -> Array:
         """The codes of ``X``. ``mask`` says which of its entries are observed."""
-        codes: Array = encode(self._validate(X, mask, reset=False), mask=mask, **self.get_params())
+        rows, observed = validate_rows(self, X, mask, reset=False)
+        alpha = getattr(self, "alpha_", None)
+        if alpha is None or not self._uses_default_alpha():
+            alpha = self._alpha_for(rows, observed)
+        codes = self._encode(rows, observed, alpha)
+        if self.alpha is not None and not codes.any():
+            lasso = Lasso(np.asarray(alpha), positive=self.positive)
+            warn_if_codes_are_zero(rows, observed, self.components_, lasso)
         return codes
 
     def fit_transform(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> Array:
         """The codes of ``X``."""
         return self.fit(X, mask=mask).transform(X, mask)
 
-    def inverse_transform(self, codes: ArrayLike) -> Array:
-        """Rebuild rows from their codes."""
-        rebuilt: Array = np.asarray(codes) @ self.components_
-        return rebuilt
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit, tags.input_tags.sparse = False, True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
+    def _uses_default_alpha(self) -> bool:
+        bounded = self.max_error is not None or self.max_l1 is not None
+        return self.alpha is None and not bounded and str(self.solver) != "omp"
 
-    def _validate(self, X: ArrayLike, mask: ArrayLike | None, reset: bool) -> Any:
-        refuse_masked("X", X)
-        return validate_data(
-            self, X, reset=reset, accept_sparse="csr", ensure_all_finite=mask is None
-        )
+    def _alpha_for(self, rows: Any, observed: Array | None) -> ArrayLike | None:
+        """``alpha`` or, if the lasso needs one, the default for these rows and the atoms."""
+        if not self._uses_default_alpha():
+            return self.alpha
+        lengths = row_norms(self.components_.astype(np.float64))
+        lengths = lengths[(lengths > 0) & np.isfinite(lengths)]  # encode refuses NaN and infinity.
+        atom_length = float(np.median(lengths)) if len(lengths) else 1.0
+        return atom_length * (default_alpha(rows, observed) or 1.0)
+
+    def _encode(self, rows: Any, observed: Array | None, alpha: ArrayLike | None) -> Array:
+        codes: Array = encode(rows, mask=observed, **self.get_params(deep=False) | {"alpha": alpha})
+        return codes

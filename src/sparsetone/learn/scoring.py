@@ -1,0 +1,30 @@
+"""scikit-learn's ``score`` methods, which here raise InputError for labels that do not fit."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sklearn.base
+from sklearn.metrics import accuracy_score, r2_score
+
+from sparsetone.errors import as_input_error
+
+
+class ClassifierMixin(sklearn.base.ClassifierMixin):  # type: ignore[misc]
+    """A classifier, for scikit-learn."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the samples in ``X`` whose class is predicted as in ``y``."""
+        return _score(accuracy_score, y, self.predict(X), sample_weight)
+
+
+class RegressorMixin(sklearn.base.RegressorMixin):  # type: ignore[misc]
+    """A regressor, for scikit-learn."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of the predictions for ``X``, averaged over the columns of ``y``."""
+        return _score(r2_score, y, self.predict(X), sample_weight)
+
+
+def _score(metric: Callable[..., float], y: Any, predicted: Any, sample_weight: Any) -> float:
+    with as_input_error("y" if sample_weight is None else "y or sample_weight"):
+        return float(metric(y, predicted, sample_weight=sample_weight))

@@ -1,0 +1,92 @@
+"""scikit-learn's checks of an estimator's input, with our errors and without loading it whole."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import get_tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from sparsetone.arrays import Array, dense, spans
+from sparsetone.errors import InputError, as_input_error
+from sparsetone.sparse.inputs import (
+    CHUNK_ROWS,
+    as_mask,
+    as_matrix,
+    check_finite,
+    check_magnitude,
+    read_rows,
+    refuse_iterator,
+    refuse_masked,
+)
+from sparsetone.sparse.lazy_rows import is_stored_array
+
+
+def validate_rows(
+    estimator: Any, X: ArrayLike, mask: ArrayLike | None = None, *, reset: bool
+) -> tuple[Any, Array | None]:
+    """The rows, and which of their entries are observed. Their values are not read yet.
+
+    If ``reset`` is True, the estimator records the features. Otherwise they must match its record.
+    """
+    rows = _validate_shape(estimator, X, reset)
+    return rows, as_mask(mask, rows.shape)
+
+
+def validate_training_rows(
+    estimator: Any, X: ArrayLike, mask: ArrayLike | None = None, *, reset: bool = True
+) -> tuple[Any, Array | None]:
+    """As :func:`validate_rows`, but every value is checked, since learning may read only some."""
+    rows, observed = validate_rows(estimator, X, mask, reset=reset)
+    for span in spans(rows.shape[0], CHUNK_ROWS):
+        chunk = read_rows(rows, span, observed)[0]  # This refuses NaN and infinity.
+        check_magnitude("X", chunk, chunk.dtype)
+    return rows, observed
+
+
+def validate_targets(estimator: Any, y: Any, n_rows: int, *, numeric: bool) -> Array:
+    """A class for each row or, if ``numeric``, one or more numbers for each row."""
+    refuse_masked("y", y)
+    with as_input_error("y"):
+        # This call also forgets the names of the features, so it gets a copy of the estimator.
+        targets: Array = validate_data(
+            copy(estimator), y=dense(y) if hasattr(y, "tocsr") else y, multi_output=numeric
+        )
+        if numeric:
+            targets = targets.astype(np.float64, copy=False)
+            check_finite("y", targets)
+        else:
+            check_classification_targets(targets)
+    if len(targets) != n_rows:
+        raise InputError(f"y has {len(targets)} entries for {n_rows} rows of X")
+    return targets
+
+
+def rebuild_rows(codes: Any, atoms: Array) -> Array:
+    """``codes @ atoms``, for dense or sparse codes. The codes of one row may be a vector."""
+    with as_input_error("codes"):
+        is_vector = np.ndim(codes) == 1
+    if is_vector:
+        row: Array = rebuild_rows(dense(codes)[None], atoms)[0]
+        return row
+    matrix = as_matrix("codes", codes)[:]
+    if matrix.shape[1] != len(atoms):
+        raise InputError(f"codes has {matrix.shape[1]} columns for {len(atoms)} atoms")
+    check_finite("codes", matrix if isinstance(matrix, np.ndarray) else matrix.data)
+    rebuilt: Array = matrix @ atoms
+    return rebuilt
+
+
+def _validate_shape(estimator: Any, X: Any, reset: bool) -> Any:
+    refuse_masked("X", X)
+    refuse_iterator("X", X)
+    accept_sparse = "csr" if get_tags(estimator).input_tags.sparse else False
+    options = {"reset": reset, "accept_sparse": accept_sparse, "ensure_all_finite": False}
+    with as_input_error("X"):
+        if is_stored_array(X):
+            # scikit-learn would load all of it, so it checks a stand-in that takes no memory.
+            validate_data(estimator, np.broadcast_to(0.0, X.shape), **options)
+            return as_matrix("X", X)
+        return as_matrix("X", validate_data(estimator, X, **options))
