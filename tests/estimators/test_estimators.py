@@ -114,7 +114,7 @@ def test_activation_profiles_favour_an_atoms_own_class():
     model = st.GenreClassifier(
         "dsc", settings={"n_components": 32, "supervision": 10, **QUICK}, random_state=0
     )
-    profiles = model.fit(TRACKS, GENRES).activation_profiles(UNSEEN, STYLES)
+    profiles = model.fit(TRACKS, GENRES).activation_profiles(UNSEEN, list(STYLES))
     assert profiles.activations.shape == (4, 32)
     assert profiles.own_shares.mean() > 0.3
 

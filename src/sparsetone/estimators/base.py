@@ -4,13 +4,22 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from sparsetone.arrays import dense
 from sparsetone.audio.recording import Track
 from sparsetone.datasets.examples import Example
-from sparsetone.errors import InputError, TrackError
-from sparsetone.learn.seeds import Seed, make_rng
+from sparsetone.errors import (
+    InputError,
+    TrackError,
+    as_input_error,
+    check_flag,
+    check_jobs,
+    short_repr,
+)
+from sparsetone.learn.seeds import Seed, check_seed, make_rng
 from sparsetone.models.base import Model
 from sparsetone.models.files import PathLike, reused_model, save_model
 from sparsetone.models.registry import configure_methods
@@ -78,13 +87,14 @@ class TrackEstimator(BaseEstimator):  # type: ignore[misc]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name and, if ``deep``, each given setting as ``settings__name``."""
-        settings = self.settings or {} if deep else {}
+        settings = self.settings if deep and isinstance(self.settings, Mapping) else {}
         return {**super().get_params(False), **{f"settings__{k}": v for k, v in settings.items()}}
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and any of the method's settings as ``settings__name``."""
         own = {key: params.pop(key) for key in list(params) if key.startswith("settings__")}
-        super().set_params(**params)
+        with as_input_error("a parameter"):
+            super().set_params(**params)
         if own:
             given = {key.removeprefix("settings__"): value for key, value in own.items()}
             self.settings = {**(self.settings or {}), **given}
@@ -130,7 +140,8 @@ class TrackEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, tracks: list[Track], examples: list[Example]) -> Self:
         reuse = reused_model(self.reuse)
-        [method] = configure_methods(self.task, [self.method], self.settings or {}, reuse)
+        [method] = configure_methods(self.task, [self.method], self.settings, reuse)
+        seed = self._seed()
         train_set = self._read(tracks, examples, reuse.front_end if reuse else method.front_end())
         self.failures_ = train_set.failures
         if self.failures_:
@@ -138,23 +149,31 @@ class TrackEstimator(BaseEstimator):  # type: ignore[misc]
             warnings.warn(f"{len(self.failures_)} tracks were left out ({named})", stacklevel=3)
         for note in train_set.label_notes:
             warnings.warn(note, stacklevel=3)
-        seed = self.random_state  # An int means what it means to --seed.
-        self.model_ = method.fit(
-            train_set, seed if isinstance(seed, int) else make_rng(seed), reuse
-        )
+        self.model_ = method.fit(train_set, seed, reuse)
         return self
+
+    def _seed(self) -> int | np.random.Generator:
+        """An int means what it means to ``--seed``."""
+        if isinstance(self.random_state, int):
+            return check_seed(self.random_state)
+        return make_rng(self.random_state)
+
+    def _workers(self) -> Workers:
+        """Check the parameters that say how tracks are read, and return the workers for that."""
+        check_flag("whole", self.whole)
+        check_jobs(self.n_jobs)
+        return Workers(self.n_jobs)
 
     def _read(self, tracks: list[Track], examples: list[Example], front_end: FrontEnd) -> TrainSet:
         return TrainSet.read(
-            examples, [front_end], Workers(self.n_jobs), tracks=tracks, whole=self.whole
+            examples, [front_end], self._workers(), tracks=tracks, whole=self.whole
         )
 
     def _analyses(self, tracks: Iterable[Track], timeline: bool = False) -> list[Analysis]:
         check_is_fitted(self)
-        models, workers = [self.model_], Workers(self.n_jobs)
-        return list(
-            analyse_all(models, as_tracks(tracks), workers, whole=self.whole, timeline=timeline)
-        )
+        models, workers = [self.model_], self._workers()
+        listed = checked_tracks(tracks)
+        return list(analyse_all(models, listed, workers, whole=self.whole, timeline=timeline))
 
     def _answers(self, tracks: Iterable[Track], *, timeline: bool = False) -> list[Analysis]:
         """Analyses for an array, which has no place for a failure."""
@@ -165,9 +184,35 @@ class TrackEstimator(BaseEstimator):  # type: ignore[misc]
         return analyses
 
 
+def checked_tracks(tracks: Iterable[Track]) -> list[Track]:
+    """The tracks as a list."""
+    with as_input_error("the list of tracks"):
+        return as_tracks(tracks)
+
+
+def nonempty_tracks(tracks: Iterable[Track]) -> list[Track]:
+    """The tracks as a list, which must not be empty."""
+    listed = checked_tracks(tracks)
+    if not listed:
+        raise InputError("no tracks were given")
+    return listed
+
+
+def is_list_of_names(label: Any) -> bool:
+    """Return True if a track's label is a list, tuple, set or array that holds only text."""
+    is_vector = isinstance(label, np.ndarray) and label.ndim == 1
+    if not is_vector and not isinstance(label, list | tuple | set | frozenset):
+        return False
+    return all(isinstance(name, str) for name in label)
+
+
 def one_each(name: str, values: Iterable[Any], tracks: Sequence[Track]) -> list[Any]:
     """Check that there is one value for each track."""
-    listed = list(values.to_numpy() if hasattr(values, "to_numpy") else values)
+    if isinstance(values, str | bytes | Mapping):
+        raise InputError(f"{name} must list one value for each track, not {short_repr(values)}")
+    with as_input_error(name):
+        is_table = hasattr(values, "to_numpy") or hasattr(values, "toarray")
+        listed = list(dense(values) if is_table else values)
     if len(listed) != len(tracks):
         raise InputError(f"{name} has {len(listed)} entries for {len(tracks)} tracks")
     return listed

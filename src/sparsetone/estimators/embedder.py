@@ -10,17 +10,20 @@ from sklearn.utils.validation import check_is_fitted
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
 from sparsetone.errors import TrackError
-from sparsetone.estimators.base import TrackEstimator
+from sparsetone.estimators.base import (
+    TrackEstimator,
+    checked_tracks,
+    nonempty_tracks,
+)
 from sparsetone.learn.seeds import Seed
 from sparsetone.models.files import PathLike, reused_model
 from sparsetone.models.multiscale import EmbeddingModel
 from sparsetone.models.registry import configure_methods
 from sparsetone.pipeline.analysis import run_models
 from sparsetone.pipeline.cached import CachedTrack, cache_tracks
-from sparsetone.pipeline.tracks import as_tracks, name_of
+from sparsetone.pipeline.tracks import name_of
 from sparsetone.sparse.dictionary import Atoms
 from sparsetone.threads import thread_map
-from sparsetone.workers import Workers
 
 
 class TrackEmbedder(TransformerMixin, TrackEstimator):  # type: ignore[misc]
@@ -74,10 +77,10 @@ class TrackEmbedder(TransformerMixin, TrackEstimator):  # type: ignore[misc]
         y : ignored
         """
         if self.reuse is None:
-            tracks = as_tracks(X)
+            tracks = nonempty_tracks(X)
             return self._fit(tracks, self._examples(tracks))
         reuse = reused_model(self.reuse)
-        [method] = configure_methods(self.task, [self.method], self.settings or {}, reuse)
+        [method] = configure_methods(self.task, [self.method], self.settings, reuse)
         assert isinstance(reuse, EmbeddingModel)
         info = method.describe(reuse.info["data"], reuse)
         self.model_, self.failures_ = EmbeddingModel(embedder=reuse.embedder, info=info), {}
@@ -95,8 +98,8 @@ class TrackEmbedder(TransformerMixin, TrackEstimator):  # type: ignore[misc]
         embeddings : float32 ndarray of shape (n_tracks, n_values)
         """
         check_is_fitted(self)
-        model, tracks, readable = self.model_, as_tracks(X), []
-        found = cache_tracks(tracks, [model.front_end], Workers(self.n_jobs), whole=self.whole)
+        model, tracks, readable = self.model_, checked_tracks(X), []
+        found = cache_tracks(tracks, [model.front_end], self._workers(), whole=self.whole)
         for index, track in enumerate(found):
             if isinstance(track, str):
                 raise TrackError(f"{name_of(tracks[index], index)}: {track}")

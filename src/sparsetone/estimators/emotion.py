@@ -4,14 +4,18 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 
 from sparsetone.arrays import Array
 from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.audio.recording import Track
-from sparsetone.errors import InputError
-from sparsetone.estimators.base import TrackEstimator, one_each
-from sparsetone.pipeline.tracks import as_tracks
+from sparsetone.errors import InputError, as_input_error
+from sparsetone.estimators.base import (
+    TrackEstimator,
+    nonempty_tracks,
+    one_each,
+)
+from sparsetone.learn.scoring import RegressorMixin
 from sparsetone.tasks import Task
 
 
@@ -51,10 +55,11 @@ class EmotionRegressor(MultiOutputMixin, RegressorMixin, TrackEstimator):  # typ
         groups : iterable, default=None
             Each track's artist, which inner folds keep whole.
         """
-        tracks = as_tracks(X)
+        tracks = nonempty_tracks(X)
         examples = self._examples(tracks, groups)
         for example, label in zip(examples, one_each("y", y, tracks), strict=True):
-            values = np.asarray(label, float)
+            with as_input_error(f"y for {example.path}"):
+                values = np.asarray(label, float)
             if values.shape != (2,) and (values.shape[1:] not in [(2,), (3,)] or not len(values)):
                 raise InputError(
                     f"y for {example.path} has shape {values.shape}, not (2,), (n, 2) or (n, 3)"

@@ -2,25 +2,31 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
 from sparsetone.datasets.examples import Example
-from sparsetone.errors import InputError, check_number
-from sparsetone.estimators.base import TrackEstimator, one_each
+from sparsetone.errors import InputError, as_input_error, check_number, short_repr
+from sparsetone.estimators.base import (
+    TrackEstimator,
+    is_list_of_names,
+    nonempty_tracks,
+    one_each,
+)
+from sparsetone.learn.scoring import ClassifierMixin
 from sparsetone.models.genre import GenreModel
 from sparsetone.papers.obrien_2015_genre import VotingModel
 from sparsetone.pipeline.features import SegmentFeatures
-from sparsetone.pipeline.tracks import as_tracks
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.tasks import Task
 
 
-class GenreClassifier(ClassifierMixin, TrackEstimator):  # type: ignore[misc]
+class GenreClassifier(ClassifierMixin, TrackEstimator):
     """Names a track's genre, or any other class. Samples are paths, or ``(samples, rate)``.
 
     Parameters
@@ -54,13 +60,13 @@ class GenreClassifier(ClassifierMixin, TrackEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : iterable of paths or (samples, rate)
-        y : iterable of str or numbers, iterable of dict, or data frame
-            A label for each track, or a weight for each of its genres. Only ``multiscale`` learns
-            from the weights; the others take the strongest.
+        y : iterable of str or numbers, iterable of lists or dicts, or data frame
+            For each track: a label, a list of genres that count equally, or a weight for each of
+            its genres. Only ``multiscale`` learns from several; the others take the strongest.
         groups : iterable, default=None
             Each track's artist. Without them, probabilities are too sure about new artists.
         """
-        tracks = as_tracks(X)
+        tracks = nonempty_tracks(X)
         examples, table = self._examples(tracks, groups), getattr(y, "shape", ())[1:] > (1,)
         given = one_each(
             "y", y.to_dict("records") if table and hasattr(y, "to_dict") else y, tracks
@@ -97,9 +103,10 @@ class GenreClassifier(ClassifierMixin, TrackEstimator):  # type: ignore[misc]
 
     def activation_profiles(self, X: Iterable[Track], y: Iterable[Any]) -> Profiles:
         """How much each class of some tracks uses each atom (thesis Figures 7 and 8)."""
+        check_is_fitted(self)
         if not isinstance(self.model_, VotingModel):
             raise InputError("activation profiles need the method sc, dsc or two-layer")
-        tracks = as_tracks(X)
+        tracks = nonempty_tracks(X)
         model, examples = self.model_, self._examples(tracks)
         for example, label in zip(examples, one_each("y", y, tracks), strict=True):
             example.genre = str(label)
@@ -120,10 +127,18 @@ class GenreClassifier(ClassifierMixin, TrackEstimator):  # type: ignore[misc]
 
 def _read_label(example: Example, label: Any) -> Any:
     """One label, or the strongest of some weighted genres."""
+    if is_list_of_names(label) and len(label) == 1:
+        return str(*label)
+    if is_list_of_names(label):
+        label = dict.fromkeys(label, 1.0)
     if not isinstance(label, Mapping):
-        if np.size(label) != 1:
+        with as_input_error("y"):
+            values = np.asarray(label)
+        if values.size != 1:
             raise InputError("y needs names for its columns: give mappings, or a data frame")
-        return np.asarray(label).item()
+        if not isinstance(values.item(), str | Real | None):
+            raise InputError(f"a label in y must be text or a number, not {short_repr(label)}")
+        return values.item()
     weights = {str(name).removeprefix("genre:"): weight for name, weight in label.items()}
     example.weigh_genres({name: check_number("a weight", w) for name, w in weights.items()})
     return example.genre

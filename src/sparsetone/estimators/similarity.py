@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from sparsetone.arrays import Array
 from sparsetone.audio.recording import Track
-from sparsetone.errors import InputError
-from sparsetone.estimators.base import TrackEstimator, one_each
+from sparsetone.errors import InputError, as_input_error
+from sparsetone.estimators.base import (
+    TrackEstimator,
+    is_list_of_names,
+    nonempty_tracks,
+    one_each,
+)
 from sparsetone.models.distances import (
     check_matrix_size,
     check_neighbour_count,
@@ -19,7 +25,6 @@ from sparsetone.models.distances import (
     nearest,
 )
 from sparsetone.models.similarity import DistanceModel, MultiscaleSimilarity
-from sparsetone.pipeline.tracks import as_tracks
 from sparsetone.tasks import Task
 from sparsetone.text import normalize_name
 
@@ -66,21 +71,22 @@ class SimilarityModel(TrackEstimator):
         ----------
         X : iterable of paths or (samples, rate)
         y : iterable, default=None
-            For each track: a genre, a mapping from ``"facet:tag"`` to a weight in [0, 1], or a row
-            of such weights.
+            For each track: a genre, a list of tag names, a mapping from ``"facet:tag"`` to a weight
+            in [0, 1], or a row of such weights.
         groups : iterable, default=None
             Each track's artist, which inner folds keep whole.
         tag_names : sequence of str, default=None
             The columns of those rows, unless ``y`` is a data frame.
         """
-        tracks = as_tracks(X)
+        tracks = nonempty_tracks(X)
         examples = self._examples(tracks, groups)
         names = getattr(y, "columns", None) if tag_names is None else tag_names
         for example, label in zip(
             examples, [] if y is None else one_each("y", y, tracks), strict=False
         ):
-            if isinstance(label, Mapping) or np.ndim(label):
-                example.tags = _tags(label, names)
+            if isinstance(label, Iterable) and not isinstance(label, str):
+                with as_input_error(f"y for {example.path}"):
+                    example.tags = _tags(label, names)
             elif label is not None:
                 example.genre = str(label)
         return self._fit(tracks, examples)
@@ -143,23 +149,26 @@ class SimilarityModel(TrackEstimator):
 
     def _checked(self, X: Iterable[Track], facet: str | None) -> tuple[list[Track], str]:
         check_is_fitted(self)
-        tracks = as_tracks(X)
+        tracks = nonempty_tracks(X)
         if not isinstance(facet, str | None):
             raise InputError("facet must be a name; give a second set of tracks as to=")
-        if not tracks:
-            raise InputError("no tracks were given")
         return tracks, self.model_.check_facet(facet)
 
 
 def _tags(label: Any, names: Sequence[str] | None) -> dict[str, float]:
-    if not isinstance(label, Mapping):
+    if is_list_of_names(label):
+        label = dict.fromkeys(label, 1.0)
+    elif not isinstance(label, Mapping):
         names = [str(column) for column in range(len(label))] if names is None else names
         if len(names) != len(label):
             raise InputError(f"y has {len(label)} columns for {len(names)} tag names")
         label = dict(zip(names, label, strict=True))
-    if not all(0 <= weight <= 1 for weight in label.values()):
-        raise InputError("tag weights must be from 0 to 1")
-    return {
-        normalize_name(name if ":" in name else f"tag:{name}"): float(w)
-        for name, w in label.items()
-    }
+    tags = {}
+    for key, weight in label.items():
+        name = str(key)
+        if not name.strip():
+            raise InputError("y has a tag with an empty name")
+        if not isinstance(weight, Real | np.bool_) or not 0 <= float(weight) <= 1:
+            raise InputError("tag weights must be from 0 to 1")
+        tags[normalize_name(name if ":" in name else f"tag:{name}")] = float(weight)
+    return tags

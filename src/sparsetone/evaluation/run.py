@@ -6,10 +6,19 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Integral
 from typing import Any, Literal
 
 from sparsetone.datasets.examples import Dataset
-from sparsetone.errors import InputError
+from sparsetone.errors import (
+    InputError,
+    as_input_error,
+    check_choice,
+    check_flag,
+    check_jobs,
+    check_path,
+    short_repr,
+)
 from sparsetone.evaluation.command import as_command
 from sparsetone.evaluation.emotion import EmotionScoring
 from sparsetone.evaluation.folds import make_split, whole_split
@@ -17,6 +26,7 @@ from sparsetone.evaluation.genre import GenreScoring
 from sparsetone.evaluation.records import Evaluation, Result
 from sparsetone.evaluation.scoring import Scoring
 from sparsetone.evaluation.similarity import SimilarityScoring
+from sparsetone.learn.seeds import check_seed
 from sparsetone.models.base import Method, Model
 from sparsetone.models.files import PathLike, as_model, reused_model
 from sparsetone.models.registry import configure_methods
@@ -98,24 +108,31 @@ def evaluate(
     >>> list(result.predictions[0])
     ['method', 'path', 'artist', 'fold', 'genre', 'predicted_genre', 'probability']
     """
-    for name, value, choices in [
-        ("task", task, TASKS),
-        ("split_by", split_by, ("artist", "track")),
-        ("protocol", protocol, ("held-out", "thesis-table-2")),
-    ]:
-        if value not in choices:
-            raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    check_choice("task", task, TASKS)
+    check_choice("split_by", split_by, ("artist", "track"))
+    check_choice("protocol", protocol, ("held-out", "thesis-table-2"))
+    from_tags, whole = check_flag("from_tags", from_tags), check_flag("whole", whole)
+    random_state = check_seed(random_state)
+    check_jobs(n_jobs)
+    if not isinstance(folds, Integral) or int(folds) < 2:
+        raise InputError(f"there must be two or more folds, not {short_repr(folds)}")
+    if not isinstance(scheduler, str | None):
+        raise InputError(f"scheduler must be an address, not {short_repr(scheduler)}")
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function, not {short_repr(progress)}")
+    sources = _as_list("data", data)
+    for source in sources:
+        check_path("data", source)
     trained, reused = None if model is None else as_model(model, task), reused_model(reuse)
     if trained and trained.task != task:
         raise InputError(f"the model is one for {trained.task}, and cannot be scored on {task}")
-    names = (
-        [methods] if isinstance(methods, str) else list(methods or ["multiscale"] * (not trained))
-    )
+    names = [] if methods is None else _as_list("methods", methods)
+    if not names and not trained:
+        names = ["multiscale"]
+    configured = configure_methods(task, names, settings, reused if names else None)
     if not names and (settings or reused):
         raise InputError("a trained model takes no settings and reuses nothing: name a method too")
-    configured = configure_methods(task, names, settings or {}, reused)
     workers = Workers(n_jobs, scheduler, progress)
-    sources = [data] if isinstance(data, str | os.PathLike) else list(data)
     evaluation = cross_validate(
         str(task),
         read_dataset(sources, task, workers, from_tags=from_tags),
@@ -139,6 +156,14 @@ def evaluate(
         options | {"from-tags": from_tags, "whole": whole},
     )
     return evaluation
+
+
+def _as_list(name: str, values: Any) -> list[Any]:
+    """One name or path, or an iterable of them, as a list."""
+    if isinstance(values, str | os.PathLike):
+        return [values]
+    with as_input_error(name):
+        return list(values)
 
 
 @dataclass(frozen=True)
@@ -186,8 +211,6 @@ def cross_validate(
     dictionary_on_all_tracks: bool = False,
 ) -> Evaluation:
     """:func:`evaluate`, on labels that are read and methods that are configured."""
-    if n_folds < 2:
-        raise InputError(f"there must be two or more folds, not {n_folds}")
     entrants = [_Entrant(None, model)] * bool(model) + [_Entrant.of(m, reuse) for m in methods]
     baseline = _SCORINGS[task].baseline_method
     if baseline and all(method.name != baseline.name for method in methods):

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.errors import InputError, check_count, check_number
+from sparsetone.errors import InputError, check_choice, check_count, check_number, short_repr
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.pipeline.features import FrontEnd, SegmentFeatures
 from sparsetone.pipeline.train_set import TrainSet
@@ -160,23 +160,20 @@ class Method(ABC):
 
 def _convert(name: str, kind: Any, value: Any) -> Any:
     if type(None) in typing.get_args(kind):
-        if value is None or value == "auto":
+        if value is None or (isinstance(value, str) and value == "auto"):
             return None
         kind = typing.get_args(kind)[0]
     if typing.get_origin(kind) is Literal:
-        if value not in typing.get_args(kind):
-            raise InputError(
-                f"{name} must be one of {', '.join(typing.get_args(kind))}, not {value!r}"
-            )
+        check_choice(name, value, typing.get_args(kind))
         return value
     if kind is bool:
         if str(value).lower() not in _WORDS:
-            raise InputError(f"{name} must be true or false, not {value!r}")
+            raise InputError(f"{name} must be true or false, not {short_repr(value)}")
         return _WORDS[str(value).lower()]
     if isinstance(value, str):
         with suppress(ValueError):  # The check below words the error.
             value = kind(value)
-    if name.endswith("alpha") and value == 0:
+    if name.endswith("alpha") and check_number(name, value) == 0:
         raise InputError(f"{name} must be above 0, or the codes would not be sparse")
     if kind is not int:
         return check_number(name, value)

@@ -7,12 +7,12 @@ from typing import Any
 
 from sparsetone import __version__
 from sparsetone.arrays import Array
-from sparsetone.errors import InputError
+from sparsetone.errors import InputError, check_path, short_repr
 from sparsetone.models.base import Model, Origin
 from sparsetone.models.migrations import MIGRATIONS
 from sparsetone.models.registry import find_method
 from sparsetone.storage import model_file
-from sparsetone.storage.atomic import replacing
+from sparsetone.storage.atomic import check_writable, replacing
 from sparsetone.storage.records import pack, unpack
 from sparsetone.tasks import TASKS, Task
 
@@ -44,6 +44,8 @@ def model_from_bytes(content: bytes, name: str) -> Model:
 
 def save_model(model: Model, path: PathLike) -> None:
     """Write a model, leaving any old file intact until the new one is complete."""
+    check_path("path", path)
+    check_writable(path)
     content = model_to_bytes(model)
     with replacing(path) as file:
         file.write(content)
@@ -51,6 +53,7 @@ def save_model(model: Model, path: PathLike) -> None:
 
 def read_model(path: PathLike) -> Model:
     """Read a model file, or the starter that ``starter:genre`` and the like name."""
+    check_path("a model file", path)
     prefix, _, task = os.fspath(path).partition(":")
     if prefix == "starter" and task in TASKS:
         content = files("sparsetone").joinpath("starters", f"{task}.safetensors").read_bytes()
@@ -72,7 +75,7 @@ def as_model(given: Any, task: str | None = None) -> Model:
         return read_model(given)
     model = getattr(given, "model_", given)
     if not isinstance(model, Model):
-        raise InputError(f"a model is a file or a fitted estimator, not {given!r}")
+        raise InputError(f"a model is a file or a fitted estimator, not {short_repr(given)}")
     return model
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sparsetone.errors import InputError
+from sparsetone.errors import InputError, short_repr
 from sparsetone.models import emotion, genre, similarity
 from sparsetone.models.base import Method, Model
 from sparsetone.models.multiscale import EmbeddingMethod, EmbeddingModel
@@ -21,17 +21,21 @@ def find_method(task: str, name: str) -> type[Method]:
     """A task's method, or an error that lists the others."""
     methods = [EmbeddingMethod] if task == EmbeddingModel.task else METHODS[task]
     for method in methods:
-        if method.name == name:
+        if isinstance(name, str) and method.name == name:
             return method
     known = ", ".join(method.name for method in methods)
-    raise InputError(f"{task} has no method {name!r}; its methods are: {known}")
+    raise InputError(f"{task} has no method {short_repr(name)}; its methods are: {known}")
 
 
 def configure_methods(
-    task: str, names: Iterable[str], settings: Mapping[str, Any], reuse: Model | None = None
+    task: str, names: Iterable[str], settings: Mapping[str, Any] | None, reuse: Model | None = None
 ) -> list[Method]:
     """Build several methods. Each takes what it can use, and all that is given needs a taker."""
-    kinds = [find_method(task, name) for name in dict.fromkeys(names)]
+    if settings is None:
+        settings = {}
+    if not isinstance(settings, Mapping):
+        raise InputError(f"settings must be a dict, not {short_repr(settings)}")
+    kinds = dict.fromkeys(find_method(task, name) for name in names)
     known = {name for kind in kinds for name in kind.setting_names()}
     methods = [
         kind.configure(
