@@ -63,6 +63,8 @@ def test_a_stored_library_gives_the_same_answers_and_goes_on(folder, tmp_path):
         assert {t.path: t.distance for t in found} == pytest.approx(
             VERSIONS[folder]["similar"], abs=1e-4
         )
+        copies = [[track.label for track in group] for group in library.duplicates()]
+        assert copies == VERSIONS[folder].get("duplicates", [])
         report = library.scan(CLIPS)
         assert (report.analysed, report.recognised, library.outdated()) == (0, len(CLIPS), {})
 
