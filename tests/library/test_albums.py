@@ -7,13 +7,13 @@ import pytest
 
 import sparsetone as st
 from sparsetone.library.discs import group_by_album
-from sparsetone.library.queries import Row
+from sparsetone.library.reader import TrackRow
 
 
 def albums(*tracks):
     """Group tracks given as a path and file tags, and return each album's places in the input."""
     rows = [
-        Row(place, place, st.LibraryTrack(os.path.abspath(path), title=path, **tags))
+        TrackRow(place, place, st.LibraryTrack(os.path.abspath(path), title=path, **tags))
         for place, (path, tags) in enumerate(tracks)
     ]
     random.Random(0).shuffle(rows)

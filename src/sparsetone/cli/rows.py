@@ -9,12 +9,12 @@ from typing import Any
 from sparsetone.cli.table import write_table
 from sparsetone.text import clock, printable
 
-Row = dict[str, Any]
+OutputRow = dict[str, Any]
 _SURE = 0.6
 _RUNNER_UP = 0.1
 
 
-def write_rows(rows: Iterable[Row], columns: Sequence[str], form: str) -> None:
+def write_rows(rows: Iterable[OutputRow], columns: Sequence[str], form: str) -> None:
     """JSON Lines get all that a row has; a table and CSV get the named columns."""
     if form == "jsonl":
         for row in rows:
@@ -32,7 +32,7 @@ def write_rows(rows: Iterable[Row], columns: Sequence[str], form: str) -> None:
         write_table(columns, _table_body(list(rows), columns))
 
 
-def _value(row: Row, column: str) -> Any:
+def _value(row: OutputRow, column: str) -> Any:
     if column == "probability" and column not in row:
         return max((row.get("genre_probabilities") or {}).values(), default=None)
     if column == "tags" and row.get("tags"):
@@ -51,11 +51,11 @@ def _csv_cell(column: str, value: Any) -> Any:
     return f"./{text}" if column == "path" else f"'{text}"
 
 
-def _table_body(rows: list[Row], columns: Sequence[str]) -> list[tuple[str, ...]]:
+def _table_body(rows: list[OutputRow], columns: Sequence[str]) -> list[tuple[str, ...]]:
     return list(zip(*(_table_column(rows, column) for column in columns), strict=True))
 
 
-def _table_column(rows: list[Row], column: str) -> list[str]:
+def _table_column(rows: list[OutputRow], column: str) -> list[str]:
     if column == "length":
         return [clock(row["seconds"]) if row["seconds"] else "" for row in rows]
     if column == "genre":
@@ -68,7 +68,7 @@ def _table_column(rows: list[Row], column: str) -> list[str]:
     ]
 
 
-def _genre_cell(row: Row) -> str:
+def _genre_cell(row: OutputRow) -> str:
     if not row.get("genre_probabilities") or "music" in row:  # A library's row has its own.
         return row.get("genre") or ""
     (first, share), *others = row["genre_probabilities"].items()

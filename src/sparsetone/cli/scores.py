@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sparsetone.cli.outputs import printing_to
-from sparsetone.cli.rows import Row, write_rows
+from sparsetone.cli.rows import OutputRow, write_rows
 from sparsetone.cli.table import write_table
 from sparsetone.evaluation.records import Evaluation, Result
 
@@ -28,8 +28,8 @@ def write_evaluation(evaluation: Evaluation, form: str, *, brief: bool = False) 
             )
 
 
-def _row(evaluation: Evaluation, result: Result) -> Row:
-    row: Row = {"task": evaluation.task, "method": result.method, "baseline": result.baseline}
+def _row(evaluation: Evaluation, result: Result) -> OutputRow:
+    row: OutputRow = {"task": evaluation.task, "method": result.method, "baseline": result.baseline}
     for name, score in result.scores.items():
         row |= {name: score.value, f"{name}_low": score.low, f"{name}_high": score.high}
     row |= {f"fold_{number}": value for number, value in enumerate(result.folds, 1)}

@@ -10,7 +10,7 @@ import typer
 
 from sparsetone.cli.messages import say
 from sparsetone.cli.outputs import check_output, printing_to
-from sparsetone.cli.rows import Row, write_rows
+from sparsetone.cli.rows import OutputRow, write_rows
 from sparsetone.errors import InputError
 from sparsetone.library.library import Library
 from sparsetone.library.m3u import playlist_lines
@@ -87,7 +87,7 @@ class TrackWriter:
 
     def _write(
         self,
-        entries: Iterator[tuple[LibraryTrack, Row]],
+        entries: Iterator[tuple[LibraryTrack, OutputRow]],
         table: list[str],
         csv: list[str],
         summary: str | None = None,
@@ -113,7 +113,7 @@ class TrackWriter:
                 write_rows(rows, self._with_path(table) if self.form == "table" else csv, self.form)
         self._sum_up(summary or counted(len(lengths), "track"), 0 if summary else sum(lengths))
 
-    def _row(self, track: LibraryTrack) -> Row:
+    def _row(self, track: LibraryTrack) -> OutputRow:
         row = dict(vars(track), path=self._view.path_of(track.path))
         if self.form == "table":
             row["title"] = track.name + " (missing)" * bool(track.missing)

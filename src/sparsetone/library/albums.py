@@ -9,13 +9,13 @@ import numpy as np
 from sparsetone.arrays import Array
 from sparsetone.library.discs import AlbumKey, album_keys, in_playing_order, without_disc
 from sparsetone.library.index import Index
-from sparsetone.library.playlists import Playlist
-from sparsetone.library.queries import ANALYSED, Condition, Row
+from sparsetone.library.reader import ANALYSED, Condition, TrackRow
 from sparsetone.library.records import Album
+from sparsetone.library.selection import Playlist
 from sparsetone.text import lead_artist
 
 
-def as_album(rows: list[Row], distance: float = 0.0) -> Album:
+def as_album(rows: list[TrackRow], distance: float = 0.0) -> Album:
     tracks = [row.track for row in in_playing_order(rows)]
     folder = os.path.commonpath([os.path.dirname(track.path) for track in tracks])
     title = without_disc(tracks[0].album or "") or os.path.basename(folder)
@@ -34,7 +34,7 @@ def nearest_albums(
     fold: bool,
 ) -> Iterator[Album]:
     """An album counts if half of its tracks pass, and unless most of its songs were heard."""
-    files = index.queries.select("files.rowid, id, seconds, path, album, disc", ANALYSED).fetchall()
+    files = index.reader.select("files.rowid, id, seconds, path, album, disc", ANALYSED).fetchall()
     numbers: dict[AlbumKey, int] = {}
     keys = album_keys([(os.fsdecode(path), album, disc) for *_, path, album, disc in files])
     albums = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
@@ -49,7 +49,7 @@ def nearest_albums(
     heard = set(seed_songs)
     for number in passing[np.argsort(means[passing], kind="stable")]:
         members = Condition(f"files.rowid IN ({', '.join(map(str, rowids[albums == number]))})")
-        rows = [row for row in index.queries.rows(members) if not row.track.missing]
+        rows = [row for row in index.reader.rows(members) if not row.track.missing]
         if fold:
             rows = list({row.song: row for row in reversed(rows)}.values())[::-1]
         if not rows or 2 * sum(row.song in heard for row in rows) > len(rows):

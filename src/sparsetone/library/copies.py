@@ -11,7 +11,7 @@ from itertools import combinations, groupby
 from sparsetone.arrays import Array, smallest, unit_rows
 from sparsetone.audio.fingerprint import same_recording
 from sparsetone.library.database import transaction
-from sparsetone.library.queries import ANALYSED, Condition, Queries, Row
+from sparsetone.library.reader import ANALYSED, Condition, Reader, TrackRow
 from sparsetone.library.records import LibraryTrack
 from sparsetone.library.store import Store
 from sparsetone.text import song_name
@@ -33,7 +33,7 @@ class Candidate:
     song: int | None = None
 
     @classmethod
-    def of(cls, store: Store, row: Row, vector: Array) -> "Candidate":
+    def of(cls, store: Store, row: TrackRow, vector: Array) -> "Candidate":
         return cls(row.track, vector, store.fingerprint(row.audio), row.song)
 
     def duplicates(self, other: "Candidate") -> bool:
@@ -51,12 +51,12 @@ class Candidate:
         )
 
 
-def link_copies(store: Store, queries: Queries, audio: int) -> None:
+def link_copies(store: Store, reader: Reader, audio: int) -> None:
     """Find and store the other encodings of some audio, so that no search has to compare them."""
-    vector, fingerprint = queries.vector(audio), store.fingerprint(audio)
+    vector, fingerprint = reader.vector(audio), store.fingerprint(audio)
     if vector is None or fingerprint is None:
         return
-    others, vectors = queries.vectors_near(audio, _MAX_LEAD_IN_SECONDS, _MAX_MOOD_GAP)
+    others, vectors = reader.vectors_near(audio, _MAX_LEAD_IN_SECONDS, _MAX_MOOD_GAP)
     if not others:
         return
     cosines = unit_rows(vectors) @ unit_rows(vector)
@@ -68,11 +68,11 @@ def link_copies(store: Store, queries: Queries, audio: int) -> None:
                 store.link_recordings(audio, other)
 
 
-def update_songs(store: Store, queries: Queries) -> None:
+def update_songs(store: Store, reader: Reader) -> None:
     """Group the audio into songs again, if any track has changed since the last time."""
     for audio in store.audio_to_compare_again():
         with transaction(store.db):
-            link_copies(store, queries, audio)
+            link_copies(store, reader, audio)
             store.set_compared(audio)
     if not store.songs_are_stale():
         return
@@ -81,8 +81,8 @@ def update_songs(store: Store, queries: Queries) -> None:
         for link in links:
             if missing.isdisjoint(link):
                 groups.join(*link)
-        for first, second in _pairs_with_same_name(queries):
-            if groups.find(first) != groups.find(second) and _sound_alike(queries, first, second):
+        for first, second in _pairs_with_same_name(reader):
+            if groups.find(first) != groups.find(second) and _sound_alike(reader, first, second):
                 groups.join(first, second)
         # Missing audio may come back. It joins one song, but must not join two songs together.
         for link in links:
@@ -91,12 +91,12 @@ def update_songs(store: Store, queries: Queries) -> None:
         store.set_songs(groups.songs())
 
 
-def groups_of_copies(queries: Queries, where: Condition) -> list[list[LibraryTrack]]:
+def groups_of_copies(reader: Reader, where: Condition) -> list[list[LibraryTrack]]:
     """The files of each song that has several, if any of them passes a condition."""
     several = "(song IS NOT NULL OR id IN (SELECT audio FROM files GROUP BY 1 HAVING count(*) > 1))"
     copies = Condition(f"error IS NULL AND {several}")
-    wanted = {song for (song,) in queries.select("coalesce(song, id)", copies & where)}
-    rows = [row for row in queries.rows(copies) if row.song in wanted and not row.track.missing]
+    wanted = {song for (song,) in reader.select("coalesce(song, id)", copies & where)}
+    rows = [row for row in reader.rows(copies) if row.song in wanted and not row.track.missing]
     rows.sort(key=lambda row: row.song)
     groups = [[row.track for row in group] for _, group in groupby(rows, lambda row: row.song)]
     groups.sort(key=lambda group: (group[0].path, group[0].start or 0))
@@ -129,7 +129,7 @@ class _Groups:
         return {audio: self.find(audio) for audio in self._parents}
 
 
-def _pairs_with_same_name(queries: Queries) -> Iterator[tuple[int, int]]:
+def _pairs_with_same_name(reader: Reader) -> Iterator[tuple[int, int]]:
     """The ids of audio in present files that have the same artist, title and length."""
     shared_names = Condition(
         """NOT missing AND song_name IN (
@@ -139,7 +139,7 @@ def _pairs_with_same_name(queries: Queries) -> Iterator[tuple[int, int]]:
         [_MAX_RECORDINGS_PER_NAME],
     )
     columns = "DISTINCT song_name, id, artist, album, title, seconds, track, disc"
-    rows = queries.select(columns, ANALYSED & shared_names, "ORDER BY song_name").fetchall()
+    rows = reader.select(columns, ANALYSED & shared_names, "ORDER BY song_name").fetchall()
     for _, same_name in groupby(rows, lambda row: row[0]):
         tracks = [
             (audio, LibraryTrack("", artist, album, title, seconds, track=track, disc=disc))
@@ -160,8 +160,8 @@ def _have_same_name_and_length(first: LibraryTrack, second: LibraryTrack) -> boo
     return name is not None and name == song_name(second.artist, second.title)
 
 
-def _sound_alike(queries: Queries, first_id: int, second_id: int) -> bool:
-    vectors = queries.comparable_vectors(first_id, second_id)
+def _sound_alike(reader: Reader, first_id: int, second_id: int) -> bool:
+    vectors = reader.comparable_vectors(first_id, second_id)
     return vectors is not None and _cosine(*vectors) > _MIN_COSINE_BY_NAME
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
-from sparsetone.library.queries import Row
+from sparsetone.library.reader import TrackRow
 from sparsetone.text import searchable
 
 _NUMBER_WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -73,7 +73,7 @@ def album_keys(tracks: Sequence[tuple[str, str | None, int | None]]) -> list[Alb
     return [merged.get(key, key) for key in keys]
 
 
-def group_by_album(rows: Iterable[Row]) -> list[list[Row]]:
+def group_by_album(rows: Iterable[TrackRow]) -> list[list[TrackRow]]:
     """The rows of each album, in playing order."""
     rows, albums = list(rows), defaultdict(list)
     keys = album_keys([(row.track.path, row.track.album, row.track.disc) for row in rows])
@@ -82,7 +82,7 @@ def group_by_album(rows: Iterable[Row]) -> list[list[Row]]:
     return [in_playing_order(album) for album in albums.values()]
 
 
-def sorted_by_album(rows: Iterable[Row]) -> Iterator[Row]:
+def sorted_by_album(rows: Iterable[TrackRow]) -> Iterator[TrackRow]:
     """Take rows that are sorted by their album tags, and put each album in playing order."""
     for _, same_title in groupby(
         rows, lambda row: album_key(row.track.path, row.track.album).title
@@ -96,7 +96,7 @@ def without_disc(album: str) -> str:
     return _DISC.sub("", album) or album
 
 
-def in_playing_order(rows: Iterable[Row]) -> list[Row]:
+def in_playing_order(rows: Iterable[TrackRow]) -> list[TrackRow]:
     """Sort one album's tracks by disc and track number. File names decide where tags do not."""
     discs = defaultdict(list)
     for row in sorted(rows, key=lambda row: (_natural_key(row.track.path), row.track.start or 0)):

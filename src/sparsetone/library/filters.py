@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 
 from sparsetone.datasets.tags import by_facet
 from sparsetone.errors import InputError
-from sparsetone.library.queries import ANALYSED, Condition, Queries
+from sparsetone.library.reader import ANALYSED, Condition, Reader
 from sparsetone.library.records import SURE
 from sparsetone.library.store import Store
 from sparsetone.models.genre import GenreModel
@@ -52,7 +52,7 @@ def listed(given: Any) -> list[Any]:
 
 def make_filters(
     store: Store,
-    queries: Queries,
+    reader: Reader,
     *,
     genre: str | Iterable[str] | None = None,
     tag: str | Iterable[str] | None = None,
@@ -61,7 +61,7 @@ def make_filters(
     seconds: Range | None = None,
 ) -> list[Filter]:
     genres, tags = list(map(str, listed(genre))), list(map(str, listed(tag)))
-    filters = [_by_genre(store, queries, genres)] if genres else []
+    filters = [_by_genre(store, reader, genres)] if genres else []
     filters += map(_by_tag, _find_tags(store, tags)) if tags else []
     ranges = {"valence": valence, "arousal": arousal, "seconds": seconds}
     return filters + [_by_range(name, ends) for name, ends in ranges.items() if ends is not None]
@@ -74,10 +74,10 @@ def by_words(text: str) -> Filter:
     return Filter(f"the words {text!r}", Condition(sql, words))
 
 
-def _by_genre(store: Store, queries: Queries, names: list[str]) -> Filter:
+def _by_genre(store: Store, reader: Reader, names: list[str]) -> Filter:
     keys = [genre_key(name.encode(errors="replace").decode()) for name in names]
     for name, key in zip(names, keys, strict=True):
-        if "genre" in store.model_keys() and not queries.any(Condition("folded_genre = ?", [key])):
+        if "genre" in store.model_keys() and not reader.any(Condition("folded_genre = ?", [key])):
             model = store.model("genre")
             assert isinstance(model, GenreModel)
             if key not in map(genre_key, model.classes):
@@ -126,29 +126,29 @@ def _by_range(name: str, ends: Range) -> Filter:
     return Filter(f"{name} {written}", within, name, "values", among)
 
 
-def explain_emptiness(queries: Queries, filters: list[Filter]) -> str | None:
+def explain_emptiness(reader: Reader, filters: list[Filter]) -> str | None:
     """Which filter leaves no track, and what would pass it. None if some track passes them all."""
 
     def reach(culprit: Filter, others: list[Filter], whose: str) -> str:
         if not culprit.measure:
             return ""
         extremes = f"min({culprit.measure}), max({culprit.measure})"
-        low, high = queries.select(extremes, all_of(others) & culprit.among).fetchone()
+        low, high = reader.select(extremes, all_of(others) & culprit.among).fetchone()
         return "" if low is None else f"; {whose} {culprit.noun} run from {low:.2f} to {high:.2f}"
 
     for own in filters:
-        if not queries.any(all_of([own])):
+        if not reader.any(all_of([own])):
             whole = reach(own, [], "the library's")
             return f"No track matches {own.name}{whole}"
     for place, own in enumerate(filters):
-        if not queries.any(all_of(filters[: place + 1])):
+        if not reader.any(all_of(filters[: place + 1])):
             before = filters[:place]
-            tracks = counted(queries.count(all_of(before)), "track")
+            tracks = counted(reader.count(all_of(before)), "track")
             ranges = reach(own, before, "their")
             if own.noun == "values":
                 ranges += reach(own, [], "the library's")
             else:
-                ranges += f"; the library has {queries.count(all_of([own])):,} with {own.name}"
+                ranges += f"; the library has {reader.count(all_of([own])):,} with {own.name}"
             names = " and ".join(other.name for other in before)
             return f"Of the {tracks} with {names}, none matches {own.name}{ranges}"
     return None

@@ -9,7 +9,7 @@ import numpy as np
 from sparsetone.arrays import Array, spans
 from sparsetone.errors import InputError
 from sparsetone.library.copies import Candidate
-from sparsetone.library.queries import ANALYSED, Condition, Queries, Row
+from sparsetone.library.reader import ANALYSED, Condition, Reader, TrackRow
 from sparsetone.library.records import EMPTY
 from sparsetone.library.store import Store
 from sparsetone.models.similarity import DistanceModel
@@ -20,15 +20,15 @@ _BLOCK_TRACKS = 8192
 class Index:
     """The vectors that the library's present similarity model made."""
 
-    def __init__(self, store: Store, queries: Queries) -> None:
-        self.store, self.queries, self.version = store, queries, store.version
+    def __init__(self, store: Store, reader: Reader) -> None:
+        self.store, self.reader, self.version = store, reader, store.version
         key = store.model_keys().get("similarity")
-        if key is None or not queries.any(Condition("1")):
+        if key is None or not reader.any(Condition("1")):
             raise InputError(EMPTY)
         model = store.model("similarity")
         assert isinstance(model, DistanceModel)
         self.model = model
-        self.ids, self.vectors = queries.vectors(key)
+        self.ids, self.vectors = reader.vectors(key)
         if not len(self.ids):
             raise InputError(
                 "no track has been analysed with the library's similarity model: run a scan"
@@ -52,15 +52,15 @@ class Index:
         """Which tracks pass a condition on their audio."""
         if condition == ANALYSED:
             return np.ones(len(self.ids), np.bool_)
-        return np.isin(self.ids, self.queries.ids(condition))
+        return np.isin(self.ids, self.reader.ids(condition))
 
     def at(self, place: int) -> Candidate | None:
         """The track at a place in the index: of several identical files, one that exists."""
-        rows = self.queries.rows_of(int(self.ids[place]))
+        rows = self.reader.rows_of(int(self.ids[place]))
         present = [row for row in rows if len(rows) == 1 or os.path.exists(row.track.path)]
         return self.candidate((present or rows)[0]) if rows else None
 
-    def candidate(self, row: Row) -> Candidate | None:
+    def candidate(self, row: TrackRow) -> Candidate | None:
         """None if it awaits a scan with the present model."""
         place = int(np.searchsorted(self.ids, row.audio))
         if place == len(self.ids) or self.ids[place] != row.audio:

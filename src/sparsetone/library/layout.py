@@ -9,7 +9,7 @@ from sparsetone.arrays import Array, spans
 from sparsetone.datasets.tags import ALL
 from sparsetone.errors import InputError
 from sparsetone.library.index import Index
-from sparsetone.library.queries import ANALYSED, Row
+from sparsetone.library.reader import ANALYSED, TrackRow
 from sparsetone.library.records import LibraryTrack
 from sparsetone.models.distances import full_matrix, nearest
 from sparsetone.models.similarity import DistanceModel
@@ -59,8 +59,8 @@ def lay_out(index: Index, seed: int, n_jobs: int | None) -> Layout:
         raise InputError(
             f"a map is limited to {MAX_MAP_TRACKS:,} tracks, and there are {len(index.ids):,}"
         )
-    rows, known = list(index.queries.rows(ANALYSED, details=False)), set(index.ids.tolist())
-    songs: dict[int, Row] = {}
+    rows, known = list(index.reader.rows(ANALYSED, details=False)), set(index.ids.tolist())
+    songs: dict[int, TrackRow] = {}
     for row in rows:  # Of a song's copies, the first with a title stands for it.
         other = songs.get(row.song)
         better = other is None or (row.track.title and not other.track.title)
@@ -71,7 +71,7 @@ def lay_out(index: Index, seed: int, n_jobs: int | None) -> Layout:
         raise InputError("all of the library's files are missing: is their drive mounted?")
     words: defaultdict[int, dict[str, None]] = defaultdict(dict)
     tags = {}
-    for song, audio, text, names in index.queries.select(
+    for song, audio, text, names in index.reader.select(
         "coalesce(song, id), id, words, tag_names", ANALYSED
     ):
         words[song] |= dict.fromkeys(text.split())

@@ -28,12 +28,12 @@ from sparsetone.library.index import Index
 from sparsetone.library.layout import Layout, lay_out
 from sparsetone.library.paths import Paths
 from sparsetone.library.players import PlayerView
-from sparsetone.library.playlists import Playlist, fill
-from sparsetone.library.queries import Condition, Queries, Row
 from sparsetone.library.ranking import Selection, distances_from, nearest_to, way_between
+from sparsetone.library.reader import Condition, Reader, TrackRow
 from sparsetone.library.records import Album, LibraryTrack, Notify, ScanReport
 from sparsetone.library.scan import Scan, ScanOptions
 from sparsetone.library.seeds import Seed, Seeds
+from sparsetone.library.selection import Playlist, fill
 from sparsetone.library.store import Store, TrackPlace
 from sparsetone.models.files import PathLike, as_model
 from sparsetone.workers import Progress, Workers
@@ -75,7 +75,7 @@ class Library:
     ) -> None:
         self.path = default_path() if path is None else Path(path)
         self._store = Store(connect(self.path, create=create, notify=notify))
-        self._queries = Queries(self._store.db)
+        self._reader = Reader(self._store.db)
         self._index: Index | None = None
 
     def __enter__(self) -> Self:
@@ -85,7 +85,7 @@ class Library:
         self.close()
 
     def __len__(self) -> int:
-        return self._queries.count()
+        return self._reader.count()
 
     def close(self) -> None:
         """Close the file."""
@@ -148,7 +148,7 @@ class Library:
             prune=prune,
             retry_failed=retry_failed,
         )
-        scan = Scan(self._store, self._queries, Workers(n_jobs, scheduler, progress), notify)
+        scan = Scan(self._store, self._reader, Workers(n_jobs, scheduler, progress), notify)
         return scan.run([os.fspath(folder) for folder in listed(folders)], options)
 
     def forget(self, paths: PathLike | Iterable[PathLike]) -> int:
@@ -164,7 +164,7 @@ class Library:
             for track in tracks:
                 store.remove_track(track.path, track.part)
             store.remove_unused_audio()
-        update_songs(store, self._queries)
+        update_songs(store, self._reader)
         return len(tracks)
 
     def get(self, path: PathLike) -> LibraryTrack | None:
@@ -172,7 +172,7 @@ class Library:
         path = os.path.abspath(path)
         spellings = [os.fsencode(path), os.fsencode(Paths().real(path))]
         whole_file = Condition(f"(path = ? OR real = ?) AND part = {WHOLE_FILE}", spellings)
-        return next((row.track for row in self._queries.rows(whole_file)), None)
+        return next((row.track for row in self._reader.rows(whole_file)), None)
 
     def tracks(
         self,
@@ -231,7 +231,7 @@ class Library:
                 raise InputError("files that failed have nothing to filter by but their words")
             failures = Condition(f"error IS NOT NULL AND part != {HIDDEN_TRACK}")
             where = failures & by_words(words or "").condition
-        rows: Iterable[Row] = self._queries.rows(where, sort or "path", details=False)
+        rows: Iterable[TrackRow] = self._reader.rows(where, sort or "path", details=False)
         if sort in ("album", "+album", "-album"):
             rows = sorted_by_album(rows)
         if not (failed or self._explain([*self._filters(words, {}), *tests], notify)):
@@ -243,18 +243,16 @@ class Library:
         elif shuffle or (k, minutes, per_artist) != (None, None, None):
             rows = list(fill(playlist, rows))
             playlist.report(notify)
-        return (row.track for row in (map(self._queries.with_details, rows) if details else rows))
+        return (row.track for row in (map(self._reader.with_details, rows) if details else rows))
 
     def duplicates(
         self, words: str | None = None, *, notify: Notify = _quiet, **filters: Unpack[FilterOptions]
     ) -> list[list[LibraryTrack]]:
         """The files of each song that has several. The parameters are as for :meth:`tracks`."""
-        if unread := self._queries.count(Condition("changed_ns IS NULL")):
+        if unread := self._reader.count(Condition("changed_ns IS NULL")):
             notify(f"{unread:,} tracks were last read by an earlier version: scan them first")
         tests = self._filters(words, filters)
-        return (
-            groups_of_copies(self._queries, all_of(tests)) if self._explain(tests, notify) else []
-        )
+        return groups_of_copies(self._reader, all_of(tests)) if self._explain(tests, notify) else []
 
     def similar(
         self,
@@ -348,19 +346,19 @@ class Library:
         return lay_out(self._current_index(), random_state, n_jobs)
 
     def _filters(self, words: str | None, options: FilterOptions) -> list[Filter]:
-        others = make_filters(self._store, self._queries, **options)
+        others = make_filters(self._store, self._reader, **options)
         return [by_words(words), *others] if words else others
 
     def _audio_for(self, playlist: Playlist, tests: list[Filter]) -> Condition:
         """What may go into a playlist, which learns from that how long a typical track is."""
         if not playlist.timed:
             return all_of(tests)
-        playlist.typical = self._queries.median_seconds(all_of(tests) & MUSIC)
+        playlist.typical = self._reader.median_seconds(all_of(tests) & MUSIC)
         return all_of(tests) & MUSIC
 
     def _explain(self, tests: list[Filter], notify: Notify) -> bool:
         """Whether any track passes. If not, the user is told why."""
-        if reason := explain_emptiness(self._queries, tests):
+        if reason := explain_emptiness(self._reader, tests):
             notify(reason)
         return reason is None
 
@@ -387,5 +385,5 @@ class Library:
 
     def _current_index(self) -> Index:
         if self._index is None or self._index.version != self._store.version:
-            self._index = Index(self._store, self._queries)
+            self._index = Index(self._store, self._reader)
         return self._index

@@ -8,10 +8,10 @@ import numpy as np
 from sparsetone.arrays import Array, smallest
 from sparsetone.library.copies import Candidate
 from sparsetone.library.index import Index
-from sparsetone.library.playlists import Playlist
-from sparsetone.library.queries import Condition
+from sparsetone.library.reader import Condition
 from sparsetone.library.records import LibraryTrack
 from sparsetone.library.seeds import Seed
+from sparsetone.library.selection import Playlist
 
 _RIVALS = 64
 

@@ -9,7 +9,7 @@ from sparsetone.library.cue import HIDDEN_TRACK
 from sparsetone.library.examining import Examined
 from sparsetone.library.paths import Paths, is_gone
 from sparsetone.library.planning import Read, Reason
-from sparsetone.library.queries import Queries
+from sparsetone.library.reader import Reader
 from sparsetone.library.records import Notify, ScanReport
 from sparsetone.library.stamps import Stamp, hash_bytes
 from sparsetone.library.store import Goal, Store, StoredTrack
@@ -25,13 +25,13 @@ class Recorder:
     def __init__(
         self,
         store: Store,
-        queries: Queries,
+        reader: Reader,
         goal: Goal,
         paths: Paths,
         report: ScanReport,
         notify: Notify,
     ) -> None:
-        self._store, self._queries, self._goal = store, queries, goal
+        self._store, self._reader, self._goal = store, reader, goal
         self._paths, self._report, self._notify = paths, report, notify
         self._analysed: set[str] = set()  # The content hashes that this scan has stored
         self._gone_copies = cache(self._find_gone_copies)
@@ -73,7 +73,7 @@ class Recorder:
         self._remove_old_paths(stamp, audio, is_new_path=before is None)
         self._store.put_file(stamp, audio, examined.tags)
         if is_new_analysis or examined.fingerprint is not None:
-            link_copies(self._store, self._queries, audio)
+            link_copies(self._store, self._reader, audio)
 
     def _count_analysis(self, read: Read, analysis: Analysis) -> None:
         if analysis.note:

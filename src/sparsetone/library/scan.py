@@ -21,7 +21,7 @@ from sparsetone.library.model_choice import choose_models
 from sparsetone.library.paths import Paths
 from sparsetone.library.planning import Plan, Read, plan
 from sparsetone.library.pruning import prune
-from sparsetone.library.queries import Queries
+from sparsetone.library.reader import Reader
 from sparsetone.library.recorder import Recorder
 from sparsetone.library.records import Notify, ScanReport
 from sparsetone.library.stamps import Stamp
@@ -54,7 +54,7 @@ class Scan:
     """One scan, which runs the steps in order and tells the user what they found."""
 
     store: Store
-    queries: Queries
+    reader: Reader
     workers: Workers
     notify: Notify
     paths: Paths = field(default_factory=Paths)
@@ -91,7 +91,7 @@ class Scan:
                 notify=self.notify,
             )
             store.remove_unused_audio()
-        update_songs(store, self.queries)
+        update_songs(store, self.reader)
         return report
 
     def _survey(
@@ -142,7 +142,7 @@ class Scan:
 
     def _apply(self, actions: Plan, models: list[Model], goal: Goal, report: ScanReport) -> None:
         store, paths = self.store, self.paths
-        recorder = Recorder(store, self.queries, goal, paths, report, self.notify)
+        recorder = Recorder(store, self.reader, goal, paths, report, self.notify)
         with transaction(store.db):
             for path, old_path in actions.moves.items():
                 real = paths.real(path)
@@ -165,7 +165,7 @@ class Scan:
                 with transaction(store.db):
                     recorder.record(read, outcome, moved=read.stamp.path in actions.moves)
                 if time.monotonic() - last_song_update > _SONG_UPDATE_SECONDS:
-                    update_songs(store, self.queries)
+                    update_songs(store, self.reader)
                     last_song_update = time.monotonic()
 
 

@@ -20,7 +20,7 @@ from sparsetone.library.index import Index
 from sparsetone.library.m3u import PLAYLIST_SUFFIXES, Entry, read_playlist, spellings_of
 from sparsetone.library.paths import Paths
 from sparsetone.library.players import PlayerView
-from sparsetone.library.queries import Condition, Row
+from sparsetone.library.reader import Condition, TrackRow
 from sparsetone.library.records import LibraryTrack, Notify
 from sparsetone.pipeline.analysis import analyse
 from sparsetone.text import clock, counted, lead_artist, search_terms
@@ -34,7 +34,7 @@ _KINDS = ("title", "artist", "album")
 class Seed:
     """The library's ``rows`` among its tracks, and a ``sample`` of all, which stands for them."""
 
-    rows: list[Row]
+    rows: list[TrackRow]
     sample: list[Candidate]
 
 
@@ -66,7 +66,7 @@ class Seeds:
         return self._seed(name, list(walk_audio(path)) if os.path.isdir(path) else [path])
 
     def _of_entries(self, name: object, entries: Iterable[Entry], folder: str) -> Seed:
-        tracks: list[Row | str] = []
+        tracks: list[TrackRow | str] = []
         for entry in entries:
             if path := self._locate(entry, folder):
                 tracks += self._at(path, entry.start) or [path]
@@ -86,21 +86,21 @@ class Seeds:
                     return path
         return None
 
-    def _at(self, path: str, start: float | None = None) -> list[Row]:
+    def _at(self, path: str, start: float | None = None) -> list[TrackRow]:
         """The library's tracks at or below a path, which it may know by another spelling."""
-        sheet, queries = re.sub(r"[/\\]track\d{4}$", "", path), self._index.queries
+        sheet, reader = re.sub(r"[/\\]track\d{4}$", "", path), self._index.reader
         if sheet.lower().endswith(".cue"):
             rows = self._at(os.path.dirname(sheet))
             return [
                 row for row in rows if f"{row.track.entry}{os.sep}".startswith(f"{path}{os.sep}")
             ]
-        rows = list(queries.rows(Condition(*self._index.store.below(path, self._paths.real(path)))))
+        rows = list(reader.rows(Condition(*self._index.store.below(path, self._paths.real(path)))))
         return [row for row in rows if start is None or abs((row.track.start or 0) - start) < 0.1]
 
-    def _seed(self, name: object, tracks: Iterable[Row | str]) -> Seed:
+    def _seed(self, name: object, tracks: Iterable[TrackRow | str]) -> Seed:
         """A lone track must be usable. Of several, those that are not are skipped."""
         tracks = list(tracks)
-        rows = [own for own in tracks if isinstance(own, Row)]
+        rows = [own for own in tracks if isinstance(own, TrackRow)]
         music = [own for own in tracks if isinstance(own, str) or own.track.music is not False]
         tracks, sample = music or tracks, []
         for place in np.unique(
@@ -116,10 +116,10 @@ class Seeds:
             raise InputError(f"{name} holds no track that can be analysed")
         return Seed(rows, sample)
 
-    def _candidate(self, own: Row | str, again: bool) -> Candidate:
-        if isinstance(own, Row) and (stored := self._index.candidate(own)):
+    def _candidate(self, own: TrackRow | str, again: bool) -> Candidate:
+        if isinstance(own, TrackRow) and (stored := self._index.candidate(own)):
             return stored
-        track = own.track if isinstance(own, Row) else LibraryTrack(own)
+        track = own.track if isinstance(own, TrackRow) else LibraryTrack(own)
         if track.error and not again:
             raise TrackError(f"{track.path}: {track.error}")
         audio: Part | str = track.path
@@ -133,12 +133,12 @@ class Seeds:
         track.seconds = found.seconds
         return Candidate(track, found.similarity_vector, found.fingerprint)
 
-    def _named(self, text: str) -> list[Row]:
+    def _named(self, text: str) -> list[TrackRow]:
         """A whole name comes before a part of one, and a title before an artist or album."""
         prefix, colon, rest = text.partition(":")
         kinds, wanted = ([prefix], rest) if colon and prefix in _KINDS else (_KINDS, text)
-        words, queries = set(search_terms(wanted)), self._index.queries
-        rows = list(queries.rows(all_of([by_words(wanted)]), details=False)) if words else []
+        words, reader = set(search_terms(wanted)), self._index.reader
+        rows = list(reader.rows(all_of([by_words(wanted)]), details=False)) if words else []
         names = [(row, {kind: _words_of(row.track, kind) for kind in _KINDS}) for row in rows]
 
         def whole(kind: str, own: dict[str, set[str]]) -> bool:
@@ -158,14 +158,14 @@ class Seeds:
             raise InputError(f"{text!r} is neither a file nor a title, artist or album here")
         return self._only(text, "title", rows)
 
-    def _with_album_tag(self, track: LibraryTrack) -> list[Row]:
+    def _with_album_tag(self, track: LibraryTrack) -> list[TrackRow]:
         """The tracks that may be on one album with a track, on any of its discs."""
         key = album_key(track.path, track.album)
         parent = os.path.dirname(key.folder) or key.folder or os.sep
         nearby = Condition(*self._index.store.below(parent, parent))
-        return list(self._index.queries.rows(nearby & by_words(key.title).condition, details=False))
+        return list(self._index.reader.rows(nearby & by_words(key.title).condition, details=False))
 
-    def _only(self, text: str, kind: str, rows: list[Row]) -> list[Row]:
+    def _only(self, text: str, kind: str, rows: list[TrackRow]) -> list[TrackRow]:
         """All of the one song, artist or album that some rows belong to."""
         groups = _group(kind, rows)
         first, *others = groups
@@ -189,14 +189,14 @@ class Seeds:
             )
         if kind == "artist":
             self._notify(f"Seeded with {counted(len(first), 'track')} by {first[0].track.artist}")
-        return first if kind == "artist" else [self._index.queries.with_details(first[0])]
+        return first if kind == "artist" else [self._index.reader.with_details(first[0])]
 
 
-def _group(kind: str, rows: list[Row]) -> list[list[Row]]:
+def _group(kind: str, rows: list[TrackRow]) -> list[list[TrackRow]]:
     """The rows of each song, artist or album."""
     if kind == "album":
         return group_by_album(rows)
-    groups: dict[Hashable, list[Row]] = {}
+    groups: dict[Hashable, list[TrackRow]] = {}
     for row in rows:
         key = row.song if kind == "title" else lead_artist(row.track.artist)
         groups.setdefault(key, []).append(row)
@@ -210,7 +210,7 @@ def _words_of(track: LibraryTrack, kind: str) -> set[str]:
     return set(search_terms(track.name if kind == "title" else lead_artist(track.artist) or ""))
 
 
-def _as_choice(kind: str, rows: list[Row]) -> str:
+def _as_choice(kind: str, rows: list[TrackRow]) -> str:
     track = rows[0].track
     if kind == "title":
         about = ", ".join(filter(None, [track.album, clock(track.seconds or 0)]))

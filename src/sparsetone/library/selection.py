@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from sparsetone.errors import InputError, check_count, check_number
-from sparsetone.library.queries import Row
+from sparsetone.library.reader import TrackRow
 from sparsetone.library.records import LibraryTrack, Notify
 from sparsetone.text import clock, lead_artist
 
@@ -59,7 +59,7 @@ class Playlist:
             notify(f"What fits lasts only {clock(self.seconds)} of the {clock(self.target)} wanted")
 
 
-def fill(playlist: Playlist, rows: Iterable[Row]) -> Iterator[Row]:
+def fill(playlist: Playlist, rows: Iterable[TrackRow]) -> Iterator[TrackRow]:
     """Take from rows in order, each song once, and no file that is missing."""
     songs = set[int]()
     for row in rows:

@@ -47,7 +47,7 @@ class Condition(NamedTuple):
 ANALYSED = Condition()
 
 
-class Row(NamedTuple):
+class TrackRow(NamedTuple):
     """A track, with the id of its audio, and one that all encodings of its song share."""
 
     audio: int
@@ -55,7 +55,7 @@ class Row(NamedTuple):
     track: LibraryTrack
 
 
-class Queries:
+class Reader:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         db.create_function("searchable", 1, lambda text: text and searchable(text))
@@ -70,7 +70,9 @@ class Queries:
     def any(self, where: Condition) -> bool:
         return self.select("1", where, "LIMIT 1").fetchone() is not None
 
-    def rows(self, where: Condition, sort: str = "path", details: bool = True) -> Iterator[Row]:
+    def rows(
+        self, where: Condition, sort: str = "path", details: bool = True
+    ) -> Iterator[TrackRow]:
         """Without ``details``, which take most of the time, there are no tags or probabilities."""
         field = "seconds" if sort.lstrip("+-") == "length" else sort.lstrip("+-")
         if field not in SORTS:
@@ -79,10 +81,10 @@ class Queries:
         found = map(_as_row, self.select(_COLUMNS, where, order))
         return map(self.with_details, found) if details else found
 
-    def rows_of(self, audio: int) -> list[Row]:
+    def rows_of(self, audio: int) -> list[TrackRow]:
         return list(self.rows(Condition("id = ?", [audio])))
 
-    def with_details(self, row: Row) -> Row:
+    def with_details(self, row: TrackRow) -> TrackRow:
         query = f"SELECT {_DETAILS} FROM audio JOIN details ON audio = id WHERE id = ?"
         if found := self._run(query, [row.audio]).fetchone():
             track = row.track
@@ -157,7 +159,7 @@ def _numbers(listed: str | None) -> Array:
     return np.fromstring(listed or "", np.int64, sep=",")
 
 
-def _as_row(found: tuple[Any, ...]) -> Row:
+def _as_row(found: tuple[Any, ...]) -> TrackRow:
     audio, song, name, artist, album, title, seconds, genre, valence, arousal = found[:10]
     track = LibraryTrack(
         os.fsdecode(name), artist, album, title, seconds, genre, None, valence, arousal
@@ -173,4 +175,4 @@ def _as_row(found: tuple[Any, ...]) -> Row:
         track.entry = os.path.normpath(entry)
     if missing and is_gone(track.path):  # Its drive may be back since the scan.
         track.missing = True
-    return Row(audio, song, track)
+    return TrackRow(audio, song, track)
