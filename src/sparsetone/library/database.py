@@ -63,7 +63,7 @@ def connect(path: Path, *, create: bool, notify: Notify) -> sqlite3.Connection:
         raise InputError(f"cannot open the library {path}: {error}") from error
     except sqlite3.DatabaseError as error:
         raise InputError(f"{path} is not a Sparsetone library, or is damaged") from error
-    db.row_factory = sqlite3.TrackRow
+    db.row_factory = sqlite3.Row
     return db
 
 

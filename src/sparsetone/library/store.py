@@ -382,8 +382,8 @@ class Store:
         row = self._first("SELECT fingerprint FROM details WHERE audio = ?", [audio])
         return None if not row or row[0] is None else np.frombuffer(row[0], "<u4").reshape(-1, 2)
 
-    def _first(self, query: str, values: Any) -> sqlite3.TrackRow | None:
-        row: sqlite3.TrackRow | None = self.db.execute(query, values).fetchone()
+    def _first(self, query: str, values: Any) -> sqlite3.Row | None:
+        row: sqlite3.Row | None = self.db.execute(query, values).fetchone()
         return row
 
     def _paths(self, query: str, values: Sequence[Any]) -> list[str]:

@@ -89,12 +89,17 @@ def read_rows(rows: Any, some: slice | Array, observed: Array | None) -> tuple[A
         seen = np.require(observed[some], requirements=["C", "W"])
         chunk = np.where(seen, dense(chunk), chunk.dtype.type(0))
     if isinstance(chunk, np.ndarray):
-        chunk = values = np.ascontiguousarray(chunk, float_type(rows))
+        chunk = np.ascontiguousarray(chunk, float_type(rows))
     else:
         chunk = chunk.astype(float_type(rows))
-        values = chunk.data
-    check_finite("X", values)
+    check_finite("X", stored_values(chunk))
     return chunk, seen
+
+
+def stored_values(matrix: Any) -> Array:
+    """A dense array itself, or the entries that a SciPy sparse array stores."""
+    values: Array = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    return values
 
 
 def check_finite(name: str, values: Array) -> None:
@@ -109,5 +114,6 @@ def check_finite(name: str, values: Array) -> None:
 def check_magnitude(name: str, values: Array, dtype: np.dtype[Any]) -> None:
     """Refuse values so large that sums of their squares could overflow in a float type."""
     limit = math.sqrt(np.finfo(dtype).max) / 1e4
-    if values.size and max(float(values.max()), -float(values.min())) > limit:
+    # The sum of squares is the quicker test, and it clears nearly all data.
+    if float(np.vdot(values, values)) > limit**2 and float(np.abs(values).max()) > limit:
         raise InputError(f"{name} has values above {limit:.0e}, too large for {dtype}: rescale it")

@@ -204,6 +204,9 @@ class Learner:
 
     def _replace(self, useless: Array, batch: _Coded, row_groups: Array | None) -> None:
         """Put the rows that the dictionary serves worst in the place of useless atoms."""
+        if not len(useless):
+            self._fresh = useless
+            return
         free = batch.objectives > 0
         worst_first = np.argsort(-batch.objectives, kind="stable")
         replaced = []

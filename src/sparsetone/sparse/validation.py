@@ -20,6 +20,7 @@ from sparsetone.sparse.inputs import (
     read_rows,
     refuse_iterator,
     refuse_masked,
+    stored_values,
 )
 from sparsetone.sparse.lazy_rows import is_stored_array
 
@@ -42,7 +43,7 @@ def validate_training_rows(
     rows, observed = validate_rows(estimator, X, mask, reset=reset)
     for span in spans(rows.shape[0], CHUNK_ROWS):
         chunk = read_rows(rows, span, observed)[0]  # This refuses NaN and infinity.
-        check_magnitude("X", chunk, chunk.dtype)
+        check_magnitude("X", stored_values(chunk), chunk.dtype)
     return rows, observed
 
 
@@ -74,7 +75,7 @@ def rebuild_rows(codes: Any, atoms: Array) -> Array:
     matrix = as_matrix("codes", codes)[:]
     if matrix.shape[1] != len(atoms):
         raise InputError(f"codes has {matrix.shape[1]} columns for {len(atoms)} atoms")
-    check_finite("codes", matrix if isinstance(matrix, np.ndarray) else matrix.data)
+    check_finite("codes", stored_values(matrix))
     rebuilt: Array = matrix @ atoms
     return rebuilt
 
