@@ -23,6 +23,14 @@ _NO_TITLE = re.compile(
 _FIRST_IDEOGRAPH = 0x2E80
 
 
+def valid_unicode(text: str) -> str:
+    """Return the text with ``?`` in place of each character that UTF-8 cannot encode.
+
+    Python puts such characters (lone surrogates) in file names and arguments that are not UTF-8.
+    """
+    return text.encode(errors="replace").decode()
+
+
 def printable(text: str) -> str:
     """One line of valid Unicode: control characters and stray bytes are spelled as escapes."""
 
@@ -72,7 +80,7 @@ def searchable(text: str) -> str:
 
 def search_terms(text: str) -> list[str]:
     """The words to look for. The dash of ``Artist - Title`` is none."""
-    return searchable(text.encode(errors="replace").decode().replace(" - ", " ")).split()
+    return searchable(valid_unicode(text).replace(" - ", " ")).split()
 
 
 @functools.cache
