@@ -212,6 +212,7 @@ def test_other_files_are_refused_untouched(tmp_path, library):
         assert (tmp_path / name).read_bytes() == before
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of change")
 def test_a_retag_that_keeps_size_and_time_is_seen(library, root):
     library.scan(root)
     path, before = root / "0.flac", (root / "0.flac").stat()

@@ -1,5 +1,6 @@
 """The command line. Each command parses, calls and prints, and imports only what it needs."""
 
+import errno
 import glob
 import io
 import os
@@ -54,6 +55,7 @@ def _root(version: bool = typer.Option(False, "--version", help="Print the versi
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Whatever stops it is reported in one line, with exit status 2."""
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # Before macOS 15, only this limits BLAS.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -64,9 +66,20 @@ def main(arguments: list[str] | None = None) -> None:
     except (ValueError, OSError, MemoryError, sqlite3.Error) as error:
         if os.environ.get("SPARSETONE_TRACEBACK"):
             raise
+        if isinstance(error, OSError) and error.errno == errno.EINVAL:
+            _exit_if_output_is_closed()
         library = isinstance(error, sqlite3.Error)
         say(f"error: {f'the library: {error}' if library else one_line(error)}")
         sys.exit(2)
+
+
+def _exit_if_output_is_closed() -> None:
+    """Windows reports a closed pipe as "Invalid argument", so write again to tell the two apart."""
+    try:
+        print(flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the flush at exit
+        sys.exit(1)
 
 
 def expand_wildcards(argument: str) -> list[str]:
