@@ -59,4 +59,5 @@ SOUNDS = {
 def test_what_is_not_music_gets_a_note_and_no_genre(name):
     [found] = st.load("starter:genre").analyze([(SOUNDS[name] * 1.0, 22_050)])
     assert found.note == NOT_MUSIC
+    assert found.is_music is False
     assert max(found.genre_probabilities.values()) < 0.2

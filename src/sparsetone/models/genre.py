@@ -86,10 +86,12 @@ class MultiscaleGenre(GenreModel, EmbeddingModel):
     def aggregate(self, parts: list[Array]) -> Analysis:
         embedding = mean_embedding(parts)
         probabilities = softmax(apply_head(self.head, self.kernel, embedding) / self.temperature)
-        if self.not_music is None or softmax(self.not_music(embedding))[1] <= 0.5:
+        if self.not_music is None:
             return self.ranked(probabilities)
-        # The order is kept, but no genre stands out.
-        return self.ranked(0.1 * probabilities + 0.9 / len(self.classes)) | Analysis(note=NOT_MUSIC)
+        if softmax(self.not_music(embedding))[1] <= 0.5:
+            return self.ranked(probabilities) | Analysis(is_music=True)
+        flattened = 0.1 * probabilities + 0.9 / len(self.classes)  # No genre stands out.
+        return self.ranked(flattened) | Analysis(is_music=False, note=NOT_MUSIC)
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
         return dict(

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -52,6 +52,10 @@ class Analysis:
         A caution, such as that the file is damaged or does not sound like music.
     error : str
         Why the track failed.
+    is_music : bool
+        False for speech, noise and the like. None if no model can tell.
+    probability : float
+        That of the likeliest genre.
 
     Examples
     --------
@@ -73,6 +77,12 @@ class Analysis:
     fingerprint: Array | None = None
     note: str | None = None
     error: str | None = None
+    is_music: bool | None = None
+
+    @property
+    def probability(self) -> float | None:
+        """The probability of the likeliest genre."""
+        return max((self.genre_probabilities or {}).values(), default=None)
 
     def __or__(self, other: "Analysis") -> "Analysis":
         """The findings of both."""
@@ -96,46 +106,66 @@ class Predictor(Protocol):
     def aggregate(self, parts: list[Array]) -> Analysis: ...
 
 
-def run_models(
-    models: Sequence[Predictor], segments: Iterable[Callable[[Predictor], list[SegmentFeatures]]]
-) -> Analysis:
-    """Every answer comes from here. Each of ``segments`` gives a model its own features."""
-    parts: list[list[Array]] = [[] for _ in models]
+FeatureSource = Callable[[Predictor], list[SegmentFeatures]]
+"""Gives any model its features for one segment of a track."""
+
+
+def run_models(models: Sequence[Predictor], segments: Iterable[FeatureSource]) -> Analysis:
+    """Run models over a track's segments, and combine their results. Every prediction does this."""
+    outputs: list[list[Array]] = [[] for _ in models]
     for features_for in segments:
-        for model, own in zip(models, parts, strict=True):
-            own += map(model.predict_segment, features_for(model))
-        del features_for  # Its features go before the next are made.
+        for model, model_outputs in zip(models, outputs, strict=True):
+            model_outputs += map(model.predict_segment, features_for(model))
+        del features_for  # Free this segment's features before the next ones are made.
     analysis = Analysis()
-    for model, own in zip(models, parts, strict=True):
-        analysis |= model.aggregate(own)
+    for model, model_outputs in zip(models, outputs, strict=True):
+        analysis |= model.aggregate(model_outputs)
     return analysis
 
 
-def analyse(
-    models: Sequence[Predictor], track: Track, *, whole: bool, timeline: bool = False
-) -> Analysis:
-    """Analyse one track, holding only one segment of it at a time.
+class _SharedFeatures:
+    """The features of one segment. Models with the same front end share them."""
 
-    ``timeline`` reads all of it, and takes the time to make the emotion of each block steady.
+    def __init__(self, segment: Segment, timeline: bool) -> None:
+        self._segment = segment
+        self._adds_delayed_copies = timeline and segment.seconds > STEADIED_ABOVE_SECONDS
+        self._by_front_end: dict[str, list[SegmentFeatures]] = {}
+
+    def __call__(self, model: Predictor) -> list[SegmentFeatures]:
+        front_end = model.front_end
+        if front_end.key not in self._by_front_end:
+            self._by_front_end[front_end.key] = front_end.extract(self._segment)
+        features = list(self._by_front_end[front_end.key])
+        if self._adds_delayed_copies:
+            for delay in model.timeline_delays:
+                features += front_end.extract(self._segment.delayed(delay))
+        return features
+
+
+def analyse(
+    models: Sequence[Predictor],
+    track: Track,
+    *,
+    whole: bool,
+    timeline: bool = False,
+    on_segment: Callable[[Segment], None] | None = None,
+) -> Analysis:
+    """Analyse one track, with only one of its segments in memory at a time.
+
+    With ``timeline``, all of the track is read, and each block's emotion is averaged over delayed
+    copies. ``on_segment`` is called with each segment, so that other work needs no second decoding.
     """
     recording = Recording(track, whole=whole or timeline)
-    front_ends = {model.front_end.key: model.front_end for model in models}
 
-    def features_of(segment: Segment) -> Callable[[Predictor], list[SegmentFeatures]]:
-        shared = cache(lambda key: front_ends[key].extract(segment))
-        steadied = timeline and segment.seconds > STEADIED_ABOVE_SECONDS
-        return lambda model: (
-            shared(model.front_end.key)
-            + [
-                features
-                for delay in model.timeline_delays * steadied
-                for features in model.front_end.extract(segment.delayed(delay))
-            ]
-        )
+    def prepare(segment: Segment) -> FeatureSource:
+        if on_segment:
+            on_segment(segment)
+        return _SharedFeatures(segment, timeline)
 
-    found = run_models(models, map(features_of, recording))
-    about = {name: getattr(recording, name) for name in ("seconds", "fingerprint", "note")}
-    return found | Analysis(**about)
+    analysis = run_models(models, map(prepare, recording))
+    return analysis | Analysis(
+        seconds=recording.seconds, fingerprint=recording.fingerprint, note=recording.note
+    )
 
 
 def warm_up(models: Sequence[Predictor]) -> None:
