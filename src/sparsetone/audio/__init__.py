@@ -1,1 +1,1 @@
-"""Decoding, and array-to-array signal processing. Rows are frames in time."""
+"""Audio decoding and signal processing. In a 2-D array of features, each row is one time frame."""

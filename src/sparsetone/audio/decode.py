@@ -1,9 +1,8 @@
-"""Packets to mono samples at the one rate that all analysis starts from."""
+"""Decoding packets to mono samples at ``RATE``, the sample rate that all analysis starts from."""
 
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 import av
 import numpy as np
@@ -14,10 +13,19 @@ from sparsetone.audio.resampling import resample_chunks, run_resampler
 from sparsetone.errors import TrackError
 
 RATE = 22_050
-_CHUNK_SAMPLES = 1 << 17
+CHUNK_SAMPLES = 1 << 17
+"""Audio is mixed down and resampled in chunks of about this many samples."""
+
+# After a seek, a decoder may drop or garble its first packets. So decoding starts a little early,
+# and errors in the first packets do not count as damage.
 _WARM_UP_SECONDS = 0.2
+_WARM_UP_PACKETS = 8
+
+_PHASE_CHECK_STEP = 31  # The check for opposite phase looks at one sample in this many.
+_MAX_PLANES = 8  # PyAV cannot safely return more planes (channels) of a frame than this.
+# The channel layouts that FFmpeg can mix down to stereo.
 _SPEAKER_LAYOUT = re.compile(r"mono|stereo|quad|[2-7]\.[01](\(|$)|[12] channels$")
-_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
+_NUMPY_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
 def decode(container: Container) -> Iterator[Array]:
@@ -26,89 +34,112 @@ def decode(container: Container) -> Iterator[Array]:
 
 
 def decode_span(container: Container, start_seconds: float, seconds: float) -> Array:
-    """Seek to one span of the track and decode only that."""
-    first, last = start_seconds - _WARM_UP_SECONDS, start_seconds + seconds
-    container.seek(max(0, first))
-    packets, end = [], last
+    """Seek to ``start_seconds``, and return the samples of the next ``seconds`` seconds."""
+    seek_seconds = start_seconds - _WARM_UP_SECONDS
+    stop_seconds = start_seconds + seconds
+    container.seek(max(0, seek_seconds))
+    packets = []
+    packets_end_seconds = stop_seconds
     for packet in container.packets():
-        if (time := container.time_of(packet)) is not None and time >= last:
-            end = time
+        time = container.time_of(packet)
+        if time is not None and time >= stop_seconds:
+            packets_end_seconds = time
             break
-        if time is None or time > first - 1:  # In a long file a seek may land minutes early.
+        if time is None or time > seek_seconds - 1:  # In a long file a seek can be minutes early.
             packets.append(packet)
     if not packets:
         return np.empty(0, np.float32)
-    samples = np.concatenate([np.empty(0, np.float32), *_convert(_frames(container, packets, 8))])
-    # A decoder drops or garbles its first packets after a seek, so count from the end.
-    return samples[: max(len(samples) - round((end - last) * RATE), 0)][-round(seconds * RATE) :]
+    chunks = _convert(_frames(container, packets, _WARM_UP_PACKETS))
+    samples = np.concatenate([np.empty(0, np.float32), *chunks])
+    # The decoder may have dropped the first packets, so the span is measured from the end.
+    extra_samples = round((packets_end_seconds - stop_seconds) * RATE)
+    samples = samples[: max(len(samples) - extra_samples, 0)]
+    return samples[-round(seconds * RATE) :]
 
 
 def to_mono(channels: Array) -> Array:
-    """Average channels, shape (n_channels, n_samples), without letting a stereo pair cancel."""
+    """Return the average of the channels, which have the shape (n_channels, n_samples).
+
+    Two channels in opposite phase would cancel each other, so one of them is inverted first.
+    """
     if not np.isfinite(channels).all():
-        raise TrackError("the audio holds NaN or infinite samples")
+        raise TrackError("the audio contains NaN or infinite samples")
     if len(channels) != 2:
         mono: Array = channels.mean(axis=0)
         return mono
-    left, right = channels[:, ::31]
-    opposed = (left - right).var() > 4 * (left + right).var()
-    mixed: Array = channels[0] - channels[1] if opposed else channels[0] + channels[1]
+    left, right = channels[:, ::_PHASE_CHECK_STEP]
+    opposite_phase = (left - right).var() > 4 * (left + right).var()
+    mixed: Array = channels[0] - channels[1] if opposite_phase else channels[0] + channels[1]
     mixed /= 2
     return mixed
 
 
 def _frames(
-    container: Container, packets: Iterable[Packet], forgiven: int = 0
+    container: Container, packets: Iterable[Packet], warm_up_packets: int = 0
 ) -> Iterator[av.AudioFrame]:
-    """Decode packet by packet, so that a bad one costs only itself.
+    """Decode the packets one by one. Skip each bad packet, and mark the container as damaged.
 
-    Neither the first ``forgiven`` packets nor the short tags that end an MP3 count as damage.
+    Errors in the first ``warm_up_packets`` packets are not damage. Neither are errors in the short
+    tags at the end of an MP3 file.
     """
     for index, packet in enumerate(packets):
         try:
             yield from container.stream.decode(packet)
         except av.FFmpegError:
-            is_tag = any(mark in bytes(packet)[:256] for mark in (b"TAG", b"LYRICS"))
-            container.damaged |= index >= forgiven and not is_tag
+            is_tag = any(marker in bytes(packet)[:256] for marker in (b"TAG", b"LYRICS"))
+            if index >= warm_up_packets and not is_tag:
+                container.damaged = True
 
 
 def _convert(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
-    """Each run of frames in one format gets its own converters: joined files change mid-stream."""
-    for (rate, layout, _), run in itertools.groupby(
-        frames, lambda frame: (frame.sample_rate, frame.layout.name, frame.format.name)
-    ):
-        unpack = _stereo if _SPEAKER_LAYOUT.match(layout) else partial(map, _channels)
-        yield from resample_chunks(map(to_mono, unpack(run)), rate, RATE)
+    """Convert decoded frames to chunks of mono float32 at ``RATE``.
+
+    The format can change in the middle of a stream, where two files were joined. So each run of
+    frames with the same format gets a new mixer and a new resampler.
+    """
+    for (rate, layout, _), run in itertools.groupby(frames, _frame_format):
+        yield from resample_chunks(map(to_mono, _to_arrays(run, layout)), rate, RATE)
 
 
-def _stereo(frames: Iterable[av.AudioFrame]) -> Iterator[Array]:
-    # FFmpeg's default downmix is 3 dB too loud.
+def _frame_format(frame: av.AudioFrame) -> tuple[int, str, str]:
+    return frame.sample_rate, frame.layout.name, frame.format.name
+
+
+def _to_arrays(frames: Iterable[av.AudioFrame], layout: str) -> Iterator[Array]:
+    """Convert frames to arrays of shape (n_channels, n_samples), mixed to stereo if possible."""
+    if not _SPEAKER_LAYOUT.match(layout):
+        return map(_raw_channels, frames)
+    # Without rematrix_maxval, FFmpeg's downmix is 3 dB too loud.
     mixer = av.AudioResampler("fltp", "stereo", options={"rematrix_maxval": "1"})
-    return run_resampler(mixer, _gathered(frames))
+    return run_resampler(mixer, _join_frames(frames))
 
 
-def _channels(frame: av.AudioFrame) -> Array:
-    """The channels of a layout that FFmpeg cannot mix down, as floats of full scale one."""
-    count, dtype = frame.layout.nb_channels, np.dtype(_SAMPLE_TYPES[frame.format.packed.name])
+def _raw_channels(frame: av.AudioFrame) -> Array:
+    """Return the channels of a frame that FFmpeg cannot mix down, as floats with full scale 1."""
+    dtype = np.dtype(_NUMPY_TYPES[frame.format.packed.name])
     if frame.format.is_planar:
-        # An ambisonic stream's first channel is all of its sound; the rest are directions.
-        # PyAV gives at most eight planes safely.
-        planes = frame.planes[:1] if "ambisonic" in frame.layout.name else frame.planes[:8]
+        # The first channel of an ambisonic stream has all the sound. The others give directions.
+        plane_count = 1 if "ambisonic" in frame.layout.name else _MAX_PLANES
+        planes = frame.planes[:plane_count]
         rows = np.array([np.frombuffer(bytes(plane), dtype, frame.samples) for plane in planes])
     else:
-        packed = np.frombuffer(bytes(frame.planes[0]), dtype, frame.samples * count)
-        rows = packed.reshape(-1, count).T
+        channel_count = frame.layout.nb_channels
+        interleaved = np.frombuffer(bytes(frame.planes[0]), dtype, frame.samples * channel_count)
+        rows = interleaved.reshape(-1, channel_count).T
     channels: Array = rows.astype(np.float32)
-    return channels if dtype.kind == "f" else channels / np.float32(2 ** (8 * dtype.itemsize - 1))
+    if dtype.kind == "f":
+        return channels
+    full_scale = np.float32(2 ** (8 * dtype.itemsize - 1))
+    return channels / full_scale
 
 
-def _gathered(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    """Join short frames into long ones, since every call from Python has a fixed cost."""
+def _join_frames(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """Join short frames into long ones, because every call from Python has a fixed cost."""
     queue = av.AudioFifo()
     for frame in frames:
-        frame.pts = None
+        frame.pts = None  # The queue would refuse frames whose timestamps have gaps.
         queue.write(frame)
-        if queue.samples >= _CHUNK_SAMPLES and (chunk := queue.read()):
+        if queue.samples >= CHUNK_SAMPLES and (chunk := queue.read()):
             yield chunk
-    if queue.samples and (rest := queue.read()):
-        yield rest
+    if queue.samples and (last_chunk := queue.read()):
+        yield last_chunk
