@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sparsetone.datasets.examples import Example
 from sparsetone.datasets.files import AUDIO_SUFFIXES
-from sparsetone.datasets.table import Row, Table, Text
+from sparsetone.datasets.table import TableRow, Table, Text
 from sparsetone.errors import InputError
 from sparsetone.text import genre_key, normalize_name
 
@@ -97,13 +97,13 @@ def _is_tag(column: str) -> bool:
     return bool(facet and tag) and facet != "unnamed"  # pandas calls its index "Unnamed: 0".
 
 
-def _split(row: Row) -> str:
+def _split(row: TableRow) -> str:
     if normalize_name(row["split"]) not in _SPLITS:
         raise row.error(f"split must be train, valid or test, not {row['split']!r}")
     return _SPLITS[normalize_name(row["split"])]
 
 
-def _add_emotion(row: Row, example: Example) -> None:
+def _add_emotion(row: TableRow, example: Example) -> None:
     values = row.number("valence", -1, 1), row.number("arousal", -1, 1)
     if not row["time"]:
         _set(row, example, "emotion", values)
@@ -113,7 +113,7 @@ def _add_emotion(row: Row, example: Example) -> None:
         raise row.error(f"{row['path']} has rows both with and without a time")
 
 
-def _set(row: Row, example: Example, name: str, value: object) -> None:
+def _set(row: TableRow, example: Example, name: str, value: object) -> None:
     """Fill a field. A track may stand in many rows, but they must agree."""
     old = getattr(example, name)
     if value and not old:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sparsetone.datasets.examples import Dataset, Example
 from sparsetone.datasets.files import is_audio
-from sparsetone.datasets.table import Row, Table, Text
+from sparsetone.datasets.table import TableRow, Table, Text
 from sparsetone.errors import InputError
 from sparsetone.text import first_genre
 
@@ -41,7 +41,7 @@ def read_cal500(folder: Path) -> list[Example]:
     for name, (line, cells) in zip(names, rows, strict=True):
         if len(cells) != len(tags):
             raise weights.error(line, f"{len(cells)} values for {len(tags)} tags")
-        row = Row(weights, line, dict(zip(tags, cells, strict=True)))
+        row = TableRow(weights, line, dict(zip(tags, cells, strict=True)))
         values = {tag: row.number(tag, 0, 1) for tag in tags}
         examples.append(Example(name, artist=name.split("-")[0], tags=values))
     return examples
@@ -70,7 +70,7 @@ def _read_curves(valence_path: Path, arousal_path: Path, lists: list[Path]) -> l
     return examples
 
 
-def _songs(path: Path, *, ragged: bool = False) -> Iterator[tuple[str, Row]]:
+def _songs(path: Path, *, ragged: bool = False) -> Iterator[tuple[str, TableRow]]:
     table = Table.find(Text.read(path), ["song_id", "id"])
     if table is None:
         raise InputError(f"{path} has no song_id column")
@@ -78,7 +78,7 @@ def _songs(path: Path, *, ragged: bool = False) -> Iterator[tuple[str, Row]]:
         yield row["song_id"] or row["id"], row
 
 
-def _curve(row: Row) -> dict[float, float]:
+def _curve(row: TableRow) -> dict[float, float]:
     """The column ``sample_15000ms`` rates the block that ends at 15 s."""
     matches = (re.fullmatch(r"sample_(\d+)ms", column) for column in row.cells)
     return {int(m[1]) / 1000: row.number(m[0]) for m in matches if m and row[m[0]]}

@@ -72,7 +72,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     """One row's cells by column name. A missing cell reads as empty."""
 
     text: Text
@@ -128,7 +128,7 @@ class Table:
             default=None,
         )
 
-    def rows(self, used: Callable[[str], bool], *, ragged: bool = False) -> Iterator[Row]:
+    def rows(self, used: Callable[[str], bool], *, ragged: bool = False) -> Iterator[TableRow]:
         """The rows. A ``used`` column may stand only once; a row is no wider than the header."""
         for column in filter(used, self.columns):
             if self.columns.count(column) > 1:
@@ -142,7 +142,7 @@ class Table:
                     f"{len(cells)} cells under {len(self.columns)} columns; "
                     f"put quotes around any value that holds {self.delimiter!r}",
                 )
-            yield Row(self.text, line, dict(zip(self.columns, cells, strict=False)))
+            yield TableRow(self.text, line, dict(zip(self.columns, cells, strict=False)))
 
     def _repeats_header(self, cells: list[str]) -> bool:
         return all(
