@@ -1,1 +1,1 @@
-"""Paths and labels, from tables, folders and published collections. No audio is opened."""
+"""Reading paths and labels from tables, folders and published datasets. No audio is decoded."""

@@ -1,4 +1,4 @@
-"""Finding audio files, and making sense of paths that were written on another machine."""
+"""Finding audio files, and resolving paths that were written on another machine."""
 
 import os
 import unicodedata
@@ -14,14 +14,30 @@ _SUFFIXES = """
 """
 AUDIO_SUFFIXES = frozenset(f".{suffix}" for suffix in _SUFFIXES.split())
 _SYSTEM_FOLDERS = {
-    *("#recycle", "@recycle", "$recycle.bin", "network trash folder"),
-    *("#snapshot", "@recently-snapshot", "~snapshot", "#snapshots"),
-    *("__macosx", "@eadir", "@__thumb", "lost+found", "system volume information"),
+    # Deleted files
+    "#recycle",
+    "@recycle",
+    "$recycle.bin",
+    "network trash folder",
+    # Snapshots on network drives
+    "#snapshot",
+    "#snapshots",
+    "@recently-snapshot",
+    "~snapshot",
+    # Thumbnails, metadata and recovered files
+    "__macosx",
+    "@eadir",
+    "@__thumb",
+    "lost+found",
+    "system volume information",
 }
 
 
 def is_hidden(name: str) -> bool:
-    """Whether a folder is hidden or belongs to the system. "...And Justice for All" is neither."""
+    """Return True for the name of a hidden folder or a system folder.
+
+    A name with several leading dots, such as "...And Justice for All", does not count as hidden.
+    """
     return (name.startswith(".") and not name.startswith("..")) or name.lower() in _SYSTEM_FOLDERS
 
 
@@ -30,64 +46,79 @@ def walk(
     on_error: Callable[[OSError], None] | None = None,
     skip: Callable[[str], bool] = lambda path: False,
 ) -> Iterator[str]:
-    """Yield the files below a folder, in order. Links are followed, each folder once."""
-    seen: set[str] = set()
+    """Yield the files below a folder, in sorted order.
+
+    Symbolic links are followed, but no folder is visited twice. Hidden folders are left out, and
+    so are the folders for which ``skip`` returns True.
+    """
+    visited: set[str] = set()
     top = Path(folder).resolve()
-    for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
-        real = os.path.realpath(parent)
-        # A link to a folder above the top would lead out of the tree and back into it.
-        if real in seen or (seen and top.is_relative_to(real)):
-            folders.clear()
+    for parent, subfolders, file_names in os.walk(folder, onerror=on_error, followlinks=True):
+        real_path = os.path.realpath(parent)
+        # A link to a folder above the top one would bring in files from outside the tree.
+        if real_path in visited or (visited and top.is_relative_to(real_path)):
+            subfolders.clear()
             continue
-        seen.add(real)
-        shown = sorted(name for name in folders if not is_hidden(name))
-        folders[:] = [name for name in shown if not skip(os.path.join(parent, name))]
-        yield from (os.path.join(parent, name) for name in sorted(names) if name[:2] != "._")
+        visited.add(real_path)
+        visible = sorted(name for name in subfolders if not is_hidden(name))
+        subfolders[:] = [name for name in visible if not skip(os.path.join(parent, name))]
+        for name in sorted(file_names):
+            if not name.startswith("._"):  # macOS keeps a file's metadata under such a name.
+                yield os.path.join(parent, name)
 
 
 def is_audio(path: str) -> bool:
+    """Return True if a path has the suffix of an audio or video format."""
     return os.path.splitext(path)[1].lower() in AUDIO_SUFFIXES
 
 
 def walk_audio(
     folder: str | os.PathLike[str], on_error: Callable[[OSError], None] | None = None
 ) -> Iterator[str]:
-    """Yield the audio files below a folder, in order."""
+    """Yield the audio files below a folder, in sorted order."""
     return filter(is_audio, walk(folder, on_error))
 
 
 def expand(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
-    """Replace each folder by its audio files. A file counts as audio whatever its name.
+    """Replace each folder with the audio files below it. Keep other paths, whatever their suffix.
 
-    A subfolder that cannot be listed stays in the result, to fail by name like any track.
+    A subfolder that cannot be listed is included too. Reading it then fails, and the error is
+    reported in the same way as for any other track.
     """
-    found: list[str] = []
+    expanded: list[str] = []
     for path in paths:
         if not os.path.isdir(path):
-            found.append(os.fspath(path))
+            expanded.append(os.fspath(path))
             continue
         errors: list[OSError] = []
-        inside = [*walk_audio(path, errors.append), *(os.fspath(e.filename) for e in errors)]
-        if not inside:
+        contents = list(walk_audio(path, errors.append))
+        contents += [os.fspath(error.filename) for error in errors]
+        if not contents:
             raise InputError(f"{path}: no audio files in this folder")
-        found += inside
-    return found
+        expanded += contents
+    return expanded
 
 
 def locate(written: str, base: Path, encoding: str = "utf-8") -> str:
-    """The file that a table in the folder ``base`` means.
+    """Return the file for a path as it is ``written`` in a table, which is in the folder ``base``.
 
-    Windows writes backslashes, macOS decomposes accents, and old disks hold names as raw bytes.
+    Several spellings are tried, because Windows writes backslashes, macOS decomposes accented
+    letters, and old disks have names that are not UTF-8. If no such file exists, return the path
+    with forward slashes.
     """
-    plain = written.strip()
-    slashed = plain.replace("\\", "/")
+    stripped = written.strip()
+    with_slashes = stripped.replace("\\", "/")
     spellings = [
-        plain,
+        stripped,
         written,
-        slashed,
-        *(unicodedata.normalize(f, slashed) for f in ("NFC", "NFD")),
+        with_slashes,
+        unicodedata.normalize("NFC", with_slashes),
+        unicodedata.normalize("NFD", with_slashes),
     ]
     if encoding == "cp1252" and os.name == "posix":
-        spellings.append(os.fsdecode(slashed.encode(encoding)))
-    candidates = [os.path.join(base, spelling) for spelling in spellings]
-    return next(filter(os.path.exists, candidates), candidates[2])
+        spellings.append(os.fsdecode(with_slashes.encode(encoding)))
+    for spelling in spellings:
+        candidate = os.path.join(base, spelling)
+        if os.path.exists(candidate):
+            return candidate
+    return os.path.join(base, with_slashes)

@@ -1,9 +1,8 @@
-"""Reading and pooling any mix of folders, label files and published collections."""
+"""Reading any mix of folders, label files and published datasets into one dataset."""
 
-import itertools
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from sparsetone.datasets.examples import Dataset, Example, common_spellings
@@ -14,54 +13,75 @@ from sparsetone.errors import InputError
 from sparsetone.tasks import Task
 
 _GTZAN_FOLDERS = ("genres", "genres_original")
-_HAS_LABEL: dict[str, Callable[[Example], object]] = {
-    Task.genre: lambda example: example.genre,
-    Task.emotion: lambda example: example.emotion or example.timeline,
-    Task.similarity: lambda example: True,  # It can learn with no labels.
-}
+
+# For each audio file, the parts of its path below some folder. The last part is the file's name.
+_PathParts = dict[str, tuple[str, ...]]
 
 
 def read_sources(sources: Iterable[str | os.PathLike[str]], task: str) -> Dataset:
-    """Read and pool the examples that have the labels that ``task`` needs."""
-    pooled = Dataset([])
+    """Read all the sources, and return the examples that have the labels that ``task`` needs."""
+    combined = Dataset([])
     for source in map(Path, sources):
-        part = _read_source(source, task)
-        for example in part.examples:
+        dataset = _read_source(source, Task(task))
+        for example in dataset.examples:
             example.source = str(source)
-        labelled = keep_labelled(part, task, str(source))
-        pooled.examples += labelled.examples
-        pooled.notes += labelled.notes
-        pooled.failures |= labelled.failures
-    return tidy(pooled)
+        labelled = keep_labelled(dataset, task, str(source))
+        combined.examples += labelled.examples
+        combined.notes += labelled.notes
+        combined.failures |= labelled.failures
+    return tidy(combined)
 
 
 def keep_labelled(dataset: Dataset, task: str, name: str) -> Dataset:
-    """Leave out, with a note, the examples that lack the task's label."""
-    kept = list(filter(_HAS_LABEL[task], dataset.examples))
+    """Return the examples that have the task's label, with a note about any that are left out.
+
+    ``name`` is what the note or the error calls the dataset.
+    """
+    kept = [example for example in dataset.examples if _has_label(example, task)]
     if not kept:
-        cause = "".join(f"; {path}: {why}" for path, why in list(dataset.failures.items())[:1])
-        raise InputError(f"{name}: no tracks with {task} labels{cause}")
-    lacking = len(dataset.examples) - len(kept)
-    note = (
-        f"{name}: {lacking} of {len(dataset.examples)} tracks have no {task} label and are left out"
-    )
-    return Dataset(kept, [*dataset.notes, note] if lacking else dataset.notes, dataset.failures)
+        message = f"{name}: no tracks with {task} labels"
+        if dataset.failures:
+            path, cause = next(iter(dataset.failures.items()))
+            message += f"; {path}: {cause}"
+        raise InputError(message)
+    notes = list(dataset.notes)
+    total = len(dataset.examples)
+    if missing := total - len(kept):
+        notes.append(f"{name}: {missing} of {total} tracks have no {task} label and are left out")
+    return Dataset(kept, notes, dataset.failures)
+
+
+def _has_label(example: Example, task: str) -> bool:
+    if task == Task.genre:
+        return bool(example.genre)
+    if task == Task.emotion:
+        return bool(example.emotion or example.timeline)
+    return True  # Similarity can be learned without labels.
 
 
 def tidy(dataset: Dataset) -> Dataset:
-    """Give each genre one spelling."""
-    names = (name for e in dataset.examples for name in e.genre_weights or filter(None, [e.genre]))
-    spellings = common_spellings(names)
+    """Give each genre a single spelling. The examples are changed in place."""
+    names: list[str] = []
     for example in dataset.examples:
-        example.genre, merged = spellings.get(example.genre or ""), defaultdict[str, float](float)
-        for name, weight in example.genre_weights.items():
-            merged[spellings[name]] += weight
-        if merged:
-            example.weigh_genres(merged)
+        if example.genre_weights:
+            names.extend(example.genre_weights)
+        elif example.genre:
+            names.append(example.genre)
+    spellings = common_spellings(names)
+
+    for example in dataset.examples:
+        if example.genre_weights:
+            merged_weights = defaultdict[str, float](float)
+            for name, weight in example.genre_weights.items():
+                merged_weights[spellings[name]] += weight
+            example.weigh_genres(merged_weights)
+        else:
+            example.genre = spellings.get(example.genre or "")
     return dataset
 
 
-def _read_source(source: Path, task: str) -> Dataset:
+def _read_source(source: Path, task: Task) -> Dataset:
+    """Read one folder, audio file or label file."""
     if not source.exists():
         raise InputError(f"{source}: no such file or folder")
     if source.is_dir():
@@ -72,6 +92,7 @@ def _read_source(source: Path, task: str) -> Dataset:
 
 
 def _read_folder(folder: Path) -> Dataset:
+    """Read a folder that holds a published dataset, or else a subfolder for each genre."""
     errors: list[OSError] = []
     paths = list(walk(folder, errors.append))
     dataset = read_published(folder, paths) or Dataset(_read_class_folders(folder, paths))
@@ -82,16 +103,35 @@ def _read_folder(folder: Path) -> Dataset:
 
 
 def _read_class_folders(folder: Path, paths: list[str]) -> list[Example]:
-    """Each subfolder is a class, at any depth below it. Files beside them have no label."""
-    places = {path: Path(path).relative_to(folder).parts for path in filter(is_audio, paths)}
-    # GTZAN keeps its classes in a folder of their own, which an archive may wrap in others.
-    levels = zip(*places.values(), strict=False)
-    wrappers = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, levels)))
-    for depth, name in itertools.product(range(wrappers + 1), _GTZAN_FOLDERS):
-        inside = {
-            p: at[depth + 1 :] for p, at in places.items() if at[depth : depth + 1] == (name,)
-        }
-        if any(len(parts) > 1 for parts in inside.values()):
-            places = inside
+    """Label each audio file with the top-level subfolder that it is in, at any depth.
+
+    Files that are directly in ``folder`` get no label.
+    """
+    path_parts = {path: Path(path).relative_to(folder).parts for path in paths if is_audio(path)}
+    path_parts = _below_gtzan_folder(path_parts) or path_parts
+    return [
+        Example(path, genre=parts[0] if len(parts) > 1 else None)
+        for path, parts in path_parts.items()
+    ]
+
+
+def _below_gtzan_folder(path_parts: _PathParts) -> _PathParts | None:
+    """Return the files below GTZAN's folder of genres, relative to it, or None if there is none.
+
+    An archive may wrap that folder in other folders, which are then common to all the paths.
+    """
+    common_depth = 0
+    for names_at_depth in zip(*path_parts.values(), strict=False):
+        if len(set(names_at_depth)) > 1:
             break
-    return [Example(path, genre=at[0] if len(at) > 1 else None) for path, at in places.items()]
+        common_depth += 1
+    for depth in range(common_depth + 1):
+        for name in _GTZAN_FOLDERS:
+            below = {}
+            for path, parts in path_parts.items():
+                if len(parts) > depth and parts[depth] == name:
+                    below[path] = parts[depth + 1 :]
+            has_subfolders = any(len(parts) > 1 for parts in below.values())
+            if has_subfolders:
+                return below
+    return None
