@@ -11,7 +11,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from optparse import Values
-from typing import Any, ClassVar
+from typing import Any
 
 import beets
 from beets import config, ui
@@ -22,29 +22,29 @@ from beets.plugins import BeetsPlugin
 
 from sparsetone.cli.messages import progress
 from sparsetone.errors import InputError, one_line
+from sparsetone.library.fields import Field, Use, fields_for
 from sparsetone.library.library import Library
 from sparsetone.library.m3u import write_playlist
-from sparsetone.library.records import SURE, TAGGED, LibraryTrack
-from sparsetone.storage.atomic import check_writable
+from sparsetone.library.records import NOT_MUSIC_LABEL, TAG_THRESHOLD, LibraryTrack
 
 # Earlier versions cannot sort by a number that some items lack.
 _IS_SUPPORTED = tuple(map(int, re.findall(r"\d+", beets.__version__)[:2])) >= (2, 13)
-_NUMBERS = ["valence", "arousal", "genre_probability"]
+_NUMBER_TYPES = {float: types.NULL_FLOAT, int: types.NullInteger()}  # None is in no range.
 _RECORD = "sparsetone_record"
 """An attribute with JSON: the item's path, and the values that the plugin found there."""
 
 
 class SparsetonePlugin(BeetsPlugin):  # type: ignore[misc]
-    # An item with no value is in no range.
-    item_types: ClassVar[dict[str, Any]] = (
-        dict.fromkeys(_NUMBERS, types.NULL_FLOAT) if _IS_SUPPORTED else {}
-    )
-
     def __init__(self) -> None:
         super().__init__()
         if not _IS_SUPPORTED:
             self._log.warning("the sparsetone plugin is off: it needs beets 2.13 or later")
             return
+        self.item_types = {
+            _beets_name(field): _NUMBER_TYPES[field.type]
+            for field in fields_for(Use.BEETS)
+            if field.type in _NUMBER_TYPES
+        }
         self._default_library = os.path.join(config.config_dir(), "sparsetone.db")
         self.config.add({"auto": True, "library": self._default_library, "jobs": None})
         # Work is saved up for the end of the command, so that workers start only once.
@@ -143,8 +143,6 @@ class SparsetonePlugin(BeetsPlugin):  # type: ignore[misc]
         if not seeds:
             raise ui.UserError("give a query that matches one or more items")
         with self._open() as library:
-            if options.output:
-                check_writable(options.output)
             if not len(library):
                 raise InputError("no item has been analysed: run `beet sparsetone`")
             tracks = library.similar([seeds], options.k, minutes=options.minutes)
@@ -196,12 +194,17 @@ def _is_same(first: object, second: object) -> bool:
 
 
 def _attributes(track: LibraryTrack) -> dict[str, Any]:
-    tags = [name for name, weight in (track.tags or {}).items() if weight >= TAGGED]
-    values = {
-        "valence": track.valence,
-        "arousal": track.arousal,
-        "predicted_genre": track.genre if (track.probability or 0) >= SURE else "",
-        "genre_probability": track.probability,
-        "predicted_tags": "; ".join(tags),
-    }
-    return values if track.music else dict.fromkeys(values) | {"predicted_genre": "not music"}
+    """The attributes that the plugin gives to a track's item."""
+    attributes = {}
+    for field in fields_for(Use.BEETS):
+        is_meaningful = track.music or not field.needs_music
+        attributes[_beets_name(field)] = getattr(track, field.name) if is_meaningful else None
+    if not track.music:
+        return attributes | {"predicted_genre": NOT_MUSIC_LABEL, "predicted_tags": None}
+    tags = [name for name, weight in (track.tags or {}).items() if weight >= TAG_THRESHOLD]
+    genre = track.confident_genre or ""
+    return attributes | {"predicted_genre": genre, "predicted_tags": "; ".join(tags)}
+
+
+def _beets_name(field: Field) -> str:
+    return field.beets_name or field.name

@@ -39,6 +39,7 @@ def invented(tmp_path_factory):
                 similarity_vector=similarity.vectors(mix @ sounds, mix @ scores)[0],
                 fingerprint=np.empty((0, 2)),
                 note=NOT_MUSIC if n >= 120 else None,
+                is_music=n < 120,
             )
             disc = f"CD{n % 2 + 1}" * (album == 3)
             path = str(home / f"Folder {album:02}" / disc / f"{n:03}.flac")

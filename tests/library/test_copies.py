@@ -11,6 +11,7 @@ from support import cue_sheet, encode, song
 
 import sparsetone as st
 from sparsetone.library import examining, recorder
+from sparsetone.library.inventory import Inventory
 from sparsetone.library.stamps import Stamp
 from sparsetone.library.store import Goal
 
@@ -79,11 +80,13 @@ def test_identical_files_are_analysed_once_and_compared_once(library, tmp_path, 
 
 
 def test_a_worker_does_not_analyse_a_retagged_copy_again(library, tmp_path, monkeypatch):
-    calls, recent = [], {}
-    monkeypatch.setattr(examining, "analyse", lambda *_, whole: calls.append(1) or st.Analysis())
-    goal = Goal(dict.fromkeys(["genre", "emotion", "similarity"], ""), False, False)
+    calls = []
+    monkeypatch.setattr(examining, "analyse", lambda *_, **__: calls.append(1) or st.Analysis())
+    known = Inventory(
+        library._store.db, Goal({"genre": ""}, whole=False, retry=False)
+    ).known_audio()
+    job = examining.Job(models=[], measured_fields=[], known=known, whole=False)
     for title in "Short", "A longer title":
-        stamp = Stamp.of(str(write_take(tmp_path, 0, title=title)))
-        examined = examining.examine([], library._store.known_audio(goal), False, recent, stamp)
+        examined = examining.examine(job, Stamp.of(str(write_take(tmp_path, 0, title=title))))
         assert examined.tags.title == title
     assert len(calls) == 1

@@ -38,10 +38,10 @@ def _quick_scans(monkeypatch, analyses={}):  # noqa: B006
     """Scan in this process, and analyse each piece of audio once for all the tests."""
     run, analyse = Workers.run, examining.analyse
 
-    def analyse_once(models, track, whole):
+    def analyse_once(models, track, **options):
         key = examining._hash_track(track, Collection.marks(track))
         if key not in analyses:
-            analyses[key] = analyse(models, track, whole=whole)
+            analyses[key] = analyse(models, track, **options)
         return analyses[key]
 
     monkeypatch.setattr(examining, "analyse", analyse_once)

@@ -71,7 +71,8 @@ def test_a_stored_library_gives_the_same_answers_and_goes_on(folder, tmp_path):
 
 def test_a_migrated_library_has_todays_tables_and_gains_fingerprints(tmp_path):
     def tables(library):
-        query = "SELECT m.name, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
+        query = "SELECT m.name, c.name, c.type, c.'notnull', c.dflt_value, c.pk "
+        query += "FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
         return {tuple(row) for row in library._store.db.execute(query)}
 
     with (

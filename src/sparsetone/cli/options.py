@@ -2,14 +2,14 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from sparsetone.errors import InputError
 
 if TYPE_CHECKING:
-    from sparsetone.library.filters import FilterOptions, Range
+    from sparsetone.library.query import Bounds
 
 
 class Format(StrEnum):
@@ -129,7 +129,7 @@ def parse_filters(
     valence: str | None,
     arousal: str | None,
     seconds: str | None,
-) -> "FilterOptions":
+) -> dict[str, Any]:
     return {
         "genre": genre,
         "tag": tag,
@@ -139,7 +139,7 @@ def parse_filters(
     }
 
 
-def _parse_range(name: str, text: str | None) -> "Range | None":
+def _parse_range(name: str, text: str | None) -> "Bounds | None":
     """``"0.2:"`` as ``(0.2, None)``."""
     if text is None:
         return None

@@ -15,7 +15,7 @@ from sparsetone.errors import InputError
 from sparsetone.library.library import Library
 from sparsetone.library.m3u import playlist_lines
 from sparsetone.library.players import PlayerView
-from sparsetone.library.records import SURE, Album, LibraryTrack
+from sparsetone.library.records import GENRE_THRESHOLD, Album, LibraryTrack
 from sparsetone.text import clock, counted
 
 _FORMATS = {".m3u": "m3u", ".m3u8": "m3u", ".csv": "csv", ".jsonl": "jsonl", ".txt": "table"}
@@ -119,7 +119,7 @@ class TrackWriter:
             row["title"] = track.name + " (missing)" * bool(track.missing)
             if track.music:
                 share = track.probability or 0
-                row["genre"] = f"{track.genre}{'?' * (share < SURE)} {int(100 * share)}%"
+                row["genre"] = f"{track.genre}{'?' * (share < GENRE_THRESHOLD)} {int(100 * share)}%"
         if self.form != "jsonl" and track.music is False:
             row |= {"genre": "not music", "probability": None, "valence": None, "arousal": None}
         return row

@@ -11,7 +11,7 @@ from itertools import combinations, groupby
 from sparsetone.arrays import Array, smallest, unit_rows
 from sparsetone.audio.fingerprint import same_recording
 from sparsetone.library.database import transaction
-from sparsetone.library.reader import ANALYSED, Condition, Reader, TrackRow
+from sparsetone.library.reader import ANALYSED, Condition, Reader
 from sparsetone.library.records import LibraryTrack
 from sparsetone.library.store import Store
 from sparsetone.text import song_name
@@ -29,12 +29,8 @@ class Candidate:
 
     track: LibraryTrack
     vector: Array
-    fingerprint: Array | None
+    fingerprint: Array
     song: int | None = None
-
-    @classmethod
-    def of(cls, store: Store, row: TrackRow, vector: Array) -> "Candidate":
-        return cls(row.track, vector, store.fingerprint(row.audio), row.song)
 
     def duplicates(self, other: "Candidate") -> bool:
         """Whether both hold one song: one recording, or the same name, length and sound."""
@@ -44,8 +40,6 @@ class Candidate:
         if _have_same_name_and_length(self.track, other.track) and cosine > _MIN_COSINE_BY_NAME:
             return True
         lengths = self.track.seconds or 0, other.track.seconds or 0
-        if self.fingerprint is None or other.fingerprint is None:
-            return cosine > 0.98 and max(lengths) - min(lengths) < 0.2
         return _may_be_copies(lengths, cosine) and same_recording(
             self.fingerprint, other.fingerprint
         )
@@ -53,31 +47,32 @@ class Candidate:
 
 def link_copies(store: Store, reader: Reader, audio: int) -> None:
     """Find and store the other encodings of some audio, so that no search has to compare them."""
-    vector, fingerprint = reader.vector(audio), store.fingerprint(audio)
-    if vector is None or fingerprint is None:
+    vector = reader.vector(audio)
+    if vector is None:
         return
     others, vectors = reader.vectors_near(audio, _MAX_LEAD_IN_SECONDS, _MAX_MOOD_GAP)
     if not others:
         return
     cosines = unit_rows(vectors) @ unit_rows(vector)
+    seconds, fingerprint = store.seconds_of(audio), store.fingerprint(audio)
     for place in smallest(-cosines, _COMPARED_TRACKS):
         other = others[place]
-        if _may_be_copies((store.seconds_of(audio), store.seconds_of(other)), cosines[place]):
-            other_fingerprint = store.fingerprint(other)
-            if other_fingerprint is not None and same_recording(fingerprint, other_fingerprint):
-                store.link_recordings(audio, other)
+        is_plausible = _may_be_copies((seconds, store.seconds_of(other)), cosines[place])
+        if is_plausible and same_recording(fingerprint, store.fingerprint(other)):
+            store.song_links.link(audio, other)
 
 
 def update_songs(store: Store, reader: Reader) -> None:
     """Group the audio into songs again, if any track has changed since the last time."""
-    for audio in store.audio_to_compare_again():
+    song_links = store.song_links
+    for audio in song_links.audio_to_compare_again():
         with transaction(store.db):
             link_copies(store, reader, audio)
-            store.set_compared(audio)
-    if not store.songs_are_stale():
+            song_links.set_compared(audio)
+    if not song_links.are_stale():
         return
     with transaction(store.db):
-        groups, links, missing = _Groups(), store.recording_links(), store.missing_audio()
+        groups, links, missing = _Groups(), song_links.links(), song_links.missing_audio()
         for link in links:
             if missing.isdisjoint(link):
                 groups.join(*link)
@@ -88,15 +83,17 @@ def update_songs(store: Store, reader: Reader) -> None:
         for link in links:
             if any(audio in missing and audio not in groups for audio in link):
                 groups.join(*link)
-        store.set_songs(groups.songs())
+        song_links.set_songs(groups.songs())
 
 
 def groups_of_copies(reader: Reader, where: Condition) -> list[list[LibraryTrack]]:
     """The files of each song that has several, if any of them passes a condition."""
-    several = "(song IS NOT NULL OR id IN (SELECT audio FROM files GROUP BY 1 HAVING count(*) > 1))"
-    copies = Condition(f"error IS NULL AND {several}")
-    wanted = {song for (song,) in reader.select("coalesce(song, id)", copies & where)}
-    rows = [row for row in reader.rows(copies) if row.song in wanted and not row.track.missing]
+    has_copies = (
+        "(song IS NOT NULL OR id IN (SELECT audio FROM files GROUP BY 1 HAVING count(*) > 1))"
+    )
+    copies = ANALYSED & Condition(has_copies)
+    songs = {song for (song,) in reader.columns("coalesce(song, id)", copies & where)}
+    rows = [row for row in reader.rows(copies) if row.song in songs and not row.track.missing]
     rows.sort(key=lambda row: row.song)
     groups = [[row.track for row in group] for _, group in groupby(rows, lambda row: row.song)]
     groups.sort(key=lambda group: (group[0].path, group[0].start or 0))
@@ -139,7 +136,7 @@ def _pairs_with_same_name(reader: Reader) -> Iterator[tuple[int, int]]:
         [_MAX_RECORDINGS_PER_NAME],
     )
     columns = "DISTINCT song_name, id, artist, album, title, seconds, track, disc"
-    rows = reader.select(columns, ANALYSED & shared_names, "ORDER BY song_name").fetchall()
+    rows = reader.columns(columns, ANALYSED & shared_names, "ORDER BY song_name").fetchall()
     for _, same_name in groupby(rows, lambda row: row[0]):
         tracks = [
             (audio, LibraryTrack("", artist, album, title, seconds, track=track, disc=disc))

@@ -10,6 +10,7 @@ from pathlib import Path, PurePath
 from urllib.parse import quote
 
 from sparsetone.errors import InputError, check_format, one_line
+from sparsetone.library.fields import FIELDS, Field
 from sparsetone.library.migrations import MIGRATIONS
 from sparsetone.library.records import Notify
 
@@ -45,7 +46,7 @@ def connect(path: Path, *, create: bool, notify: Notify) -> sqlite3.Connection:
     try:
         with ExitStack() as on_error:
             db = on_error.enter_context(closing(_open(address)))
-            if _check(db, path) < FORMAT_VERSION:
+            if _check_format(db, path) < FORMAT_VERSION or _fields_without_columns(db):
                 if is_read_only(path):
                     with closing(db) as original:
                         db = on_error.enter_context(closing(_open("")))  # A temporary copy
@@ -63,7 +64,6 @@ def connect(path: Path, *, create: bool, notify: Notify) -> sqlite3.Connection:
         raise InputError(f"cannot open the library {path}: {error}") from error
     except sqlite3.DatabaseError as error:
         raise InputError(f"{path} is not a Sparsetone library, or is damaged") from error
-    db.row_factory = sqlite3.Row
     return db
 
 
@@ -76,14 +76,14 @@ def sqlite_address(path: PurePath) -> str:
 
 
 def is_read_only(path: Path) -> bool:
-    """Whether a library exists that this user cannot change. SQLite writes beside it too."""
+    """Whether a library exists that this user cannot change. SQLite also writes in its folder."""
     real = path.resolve()
     return real.exists() and not (os.access(real, os.W_OK) and os.access(real.parent, os.W_OK))
 
 
 @contextmanager
 def transaction(db: sqlite3.Connection) -> Iterator[None]:
-    """Do all of a block's changes or none. Other writers wait, and readers do not."""
+    """Make all of a block's changes or none. Other writers wait meanwhile, but readers do not."""
     db.execute("BEGIN IMMEDIATE")
     with db:
         yield
@@ -95,8 +95,8 @@ def _open(address: str) -> sqlite3.Connection:
     )
 
 
-def _check(db: sqlite3.Connection, path: Path) -> int:
-    """Fill an empty file with the tables, refuse a foreign one, and return the format version."""
+def _check_format(db: sqlite3.Connection, path: Path) -> int:
+    """Return the format version. An empty file gets the tables, and a foreign file is refused."""
 
     def is_empty() -> bool:
         return db.execute("SELECT 1 FROM sqlite_master").fetchone() is None
@@ -119,7 +119,8 @@ def _back_up_and_migrate(db: sqlite3.Connection, path: Path, notify: Notify) -> 
     """Both steps are in one transaction, so a kill leaves the library in its old format."""
     with transaction(db):
         version = _version(db)
-        if version == FORMAT_VERSION:  # Another process has just migrated it.
+        if version == FORMAT_VERSION:  # Older versions ignore new columns, and need no copy.
+            _migrate(db)
             return
         backup_path = _back_up(path, version)
         try:
@@ -153,13 +154,22 @@ def _back_up(path: Path, version: int) -> Path:
 def _migrate(db: sqlite3.Connection) -> None:
     for version in range(_version(db), FORMAT_VERSION):
         MIGRATIONS[version](db)
+    for field in _fields_without_columns(db):
+        db.execute(f"ALTER TABLE {field.table} ADD COLUMN {field.name} {field.column_type}")
     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
+def _fields_without_columns(db: sqlite3.Connection) -> list[Field]:
+    query = "SELECT 1 FROM pragma_table_info(?) WHERE name = ?"
+    return [f for f in FIELDS if not db.execute(query, [f.table, f.name]).fetchone()]
+
+
 def _create(db: sqlite3.Connection) -> None:
-    for statement in (
-        files("sparsetone.library").joinpath("schema.sql").read_text("utf-8").split(";")
-    ):
+    field_columns = {"audio_fields": "", "files_fields": ""}
+    for field in FIELDS:
+        field_columns[f"{field.table}_fields"] += f", {field.name} {field.column_type}"
+    schema = files("sparsetone.library").joinpath("schema.sql").read_text("utf-8")
+    for statement in schema.format(**field_columns).split(";"):
         db.execute(statement)
     db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

@@ -1,43 +1,54 @@
 """What a scan's workers do with one track. They compute only what the library lacks."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from sparsetone.arrays import Array
 from sparsetone.audio.container import content_hash, open_link
 from sparsetone.audio.file import find_links, open_file
+from sparsetone.audio.recording import Segment
 from sparsetone.audio.sources import Part
 from sparsetone.audio.tags import FileTags, read_file_tags
 from sparsetone.errors import TrackError
 from sparsetone.library.cue import WHOLE_FILE
+from sparsetone.library.fields import Field
+from sparsetone.library.inventory import KnownAudio
 from sparsetone.library.stamps import Marks, Stamp, hash_bytes
-from sparsetone.library.store import KnownAudio
 from sparsetone.models.base import Model
 from sparsetone.pipeline.analysis import Analysis, analyse
 
-_REMEMBERED_ANALYSES = 64
+_REMEMBERED_RESULTS = 64
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every worker of a scan needs. Each worker has its own copy."""
+
+    models: list[Model]
+    measured_fields: list[Field]
+    known: KnownAudio
+    whole: bool
+    # The worker's latest results by content hash, so that it does not analyse copies again
+    recent: dict[str, "Examined"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Examined:
-    """What was found in a track. There is no analysis if the library has it already."""
+    """What was found in a track. The parts that the library already has are None."""
 
     content_hash: str
     tags: FileTags
     analysis: Analysis | None = None
     whole: bool = False
-    fingerprint: Array | None = None  # For known audio that had none
+    fingerprint: Array | None = None
+    measures: dict[str, Any] | None = None
 
 
-def examine(
-    models: list[Model], known: KnownAudio, whole: bool, recent: dict[str, Analysis], stamp: Stamp
-) -> Examined:
-    """Read one track. A fault of the file is returned, and a fault of the machine is raised.
-
-    ``recent`` holds this worker's latest analyses, so that it does not analyse copies again.
-    """
+def examine(job: Job, stamp: Stamp) -> Examined:
+    """Read one track. A fault of the file is returned, and a fault of the machine is raised."""
     tags, audio_hash = FileTags(), stamp.content_hash
     track: str | Part = stamp.path
     if stamp.cue and stamp.part != WHOLE_FILE:
@@ -45,24 +56,40 @@ def examine(
     try:
         audio_hash = audio_hash or _hash_track(track, stamp.marks)
         tags = _read_tags(stamp)
-        state = known[audio_hash]
-        if not state.settled:
-            whole = whole or state.whole
-            if audio_hash not in recent:
-                if len(recent) == _REMEMBERED_ANALYSES:
-                    del recent[next(iter(recent))]
-                recent[audio_hash] = replace(analyse(models, track, whole=whole), timeline=None)
-            return Examined(audio_hash, tags, recent[audio_hash], whole)
-        if state.lacks_fingerprint:
-            fingerprint = analyse([], track, whole=False).fingerprint
-            return Examined(audio_hash, tags, fingerprint=fingerprint)
-        return Examined(audio_hash, tags)
+        state = job.known[audio_hash]
+        if state.settled and state.measured:
+            return Examined(audio_hash, tags)
+        if audio_hash not in job.recent:
+            if len(job.recent) == _REMEMBERED_RESULTS:
+                del job.recent[next(iter(job.recent))]
+            job.recent[audio_hash] = _examine_audio(job, track, audio_hash)
+        return replace(job.recent[audio_hash], tags=tags)
     except TrackError as error:
         if error.transient:
             raise
         audio_hash = audio_hash or _hash_unreadable_file(stamp.path)
-        failure = None if known[audio_hash].settled else Analysis(error=str(error))
+        failure = None if job.known[audio_hash].settled else Analysis(error=str(error))
         return Examined(audio_hash, tags, failure)
+
+
+def _examine_audio(job: Job, track: str | Part, audio_hash: str) -> Examined:
+    """Decode a track once, for its measured fields and, if they are needed, for the models."""
+    state = job.known[audio_hash]
+    segment_values: dict[Field, list[Any]] = {measured: [] for measured in job.measured_fields}
+
+    def measure(segment: Segment) -> None:
+        for measured, values in segment_values.items():
+            if measured.measure and (value := measured.measure(segment)) is not None:
+                values.append(value)
+
+    whole = job.whole or state.whole
+    analysis = analyse([] if state.settled else job.models, track, whole=whole, on_segment=measure)
+    measures = {
+        measured.name: measured.combine(values) if values else None
+        for measured, values in segment_values.items()
+    }
+    new_analysis = None if state.settled else replace(analysis, timeline=None)
+    return Examined(audio_hash, FileTags(), new_analysis, whole, analysis.fingerprint, measures)
 
 
 def measure_seconds(path: str) -> float:

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path, PurePath
@@ -81,10 +81,11 @@ def update_exclusions(
         raise InputError("a pattern to exclude must not be empty")
     real_roots = [PurePath(paths.real(root)) for root in roots]
     rules = []
-    for root, pattern, base, stored_glob in store.exclusions():
+    for row in store.db.execute("SELECT root, pattern, base, glob FROM exclusions").fetchall():
+        root, pattern, base, stored_glob = (os.fsdecode(column or b"") for column in row)
         real = PurePath(paths.real(root))
         if any(real.is_relative_to(other) or other.is_relative_to(real) for other in real_roots):
-            if base is None or stored_glob is None:  # Library format 2 kept only the pattern.
+            if not base:  # Library format 2 kept only the pattern.
                 rules += _interpret(pattern, [root], paths, from_working_folder=False)
             else:
                 rules.append(Rule(root, pattern, base, stored_glob))
@@ -97,9 +98,11 @@ def update_exclusions(
             rules = [other for other in rules if other is not earlier.get(rule.root)] + [rule]
     with transaction(store.db):
         for rule in dropped:
-            store.remove_exclusion(rule.root, rule.pattern)
+            query = "DELETE FROM exclusions WHERE root = ? AND pattern = ?"
+            store.db.execute(query, [os.fsencode(rule.root), os.fsencode(rule.pattern)])
         for rule in rules:
-            store.put_exclusion(rule.root, rule.pattern, rule.base, rule.glob)
+            columns = [os.fsencode(text) for text in astuple(rule)]
+            store.db.execute("REPLACE INTO exclusions VALUES (?, ?, ?, ?)", columns)
     return Exclusions(rules, paths)
 
 

@@ -1,154 +1,146 @@
-"""Filters on tracks: checking users' words for them, and saying why one leaves nothing."""
+"""Turning a query's filters into SQL, and explaining why they leave no track."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_
-from typing import Any, TypedDict
 
 from sparsetone.datasets.tags import by_facet
 from sparsetone.errors import InputError
-from sparsetone.library.reader import ANALYSED, Condition, Reader
-from sparsetone.library.records import SURE
+from sparsetone.library.fields import FIELDS
+from sparsetone.library.query import Filters, Range
+from sparsetone.library.reader import ANALYSED, MUSIC, Condition, Reader
+from sparsetone.library.records import GENRE_THRESHOLD
 from sparsetone.library.store import Store
 from sparsetone.models.genre import GenreModel
 from sparsetone.models.similarity import DistanceModel
-from sparsetone.text import counted, genre_key, search_terms
-
-Range = tuple[float | None, float | None]
-MUSIC = Condition("music")
+from sparsetone.text import counted, genre_key, search_terms, valid_unicode
 
 
-class FilterOptions(TypedDict, total=False):
-    genre: str | Iterable[str] | None
-    tag: str | Iterable[str] | None
-    valence: Range | None
-    arousal: Range | None
-    seconds: Range | None
+@dataclass(frozen=True)
+class Hint:
+    """A column whose extremes tell the user what would pass a filter."""
+
+    column: str
+    description: str
+    among: Condition  # The tracks whose values are reported
 
 
 @dataclass(frozen=True)
 class Filter:
-    """One test. If it is on a number, ``measure`` is that number in SQL and ``noun`` its name."""
+    """One condition, with the name that messages give it."""
 
     name: str
     condition: Condition
-    measure: str = ""
-    noun: str = ""
-    among: Condition = MUSIC  # The tracks for which that number means something
+    hint: Hint | None = None
+    is_range: bool = False
 
 
 def all_of(filters: Iterable[Filter]) -> Condition:
-    return reduce(and_, (own.condition for own in filters), ANALYSED)
+    """The condition that a track is analysed and passes all these filters."""
+    return reduce(and_, (test.condition for test in filters), ANALYSED)
 
 
-def listed(given: Any) -> list[Any]:
-    """One thing, several or None, as a list."""
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return list(given)
-    return [] if given is None else [given]
-
-
-def make_filters(
-    store: Store,
-    reader: Reader,
-    *,
-    genre: str | Iterable[str] | None = None,
-    tag: str | Iterable[str] | None = None,
-    valence: Range | None = None,
-    arousal: Range | None = None,
-    seconds: Range | None = None,
-) -> list[Filter]:
-    genres, tags = list(map(str, listed(genre))), list(map(str, listed(tag)))
-    filters = [_by_genre(store, reader, genres)] if genres else []
-    filters += map(_by_tag, _find_tags(store, tags)) if tags else []
-    ranges = {"valence": valence, "arousal": arousal, "seconds": seconds}
-    return filters + [_by_range(name, ends) for name, ends in ranges.items() if ends is not None]
+def make_filters(store: Store, reader: Reader, filters: Filters, words: str = "") -> list[Filter]:
+    """Check the names of genres and tags, and return a filter for each part of a query."""
+    result = []
+    if words:
+        result.append(by_words(words))
+    if filters.genres:
+        result.append(_by_genre(store, reader, filters.genres))
+    if filters.tags:
+        known_tags = _known_tags(store)
+        result += [_by_tag(_full_tag_name(name, known_tags)) for name in filters.tags]
+    return result + [_by_range(number_range) for number_range in filters.ranges]
 
 
 def by_words(text: str) -> Filter:
-    """Every word occurs in a track's tags, its file's name or its two nearest folders."""
+    """Every word must occur in a track's file tags, its file's name or its two nearest folders."""
     words = search_terms(text)
-    sql = " AND ".join(["1", *["instr(words, ?)"] * len(words)])
+    sql = " AND ".join("instr(words, ?)" for _ in words) or "TRUE"
     return Filter(f"the words {text!r}", Condition(sql, words))
 
 
-def _by_genre(store: Store, reader: Reader, names: list[str]) -> Filter:
-    keys = [genre_key(name.encode(errors="replace").decode()) for name in names]
+def _by_genre(store: Store, reader: Reader, names: Sequence[str]) -> Filter:
+    keys = [genre_key(valid_unicode(name)) for name in names]
     for name, key in zip(names, keys, strict=True):
+        # The model is slow to load, so it is asked only about a genre that no track has.
         if "genre" in store.model_keys() and not reader.any(Condition("folded_genre = ?", [key])):
             model = store.model("genre")
             assert isinstance(model, GenreModel)
             if key not in map(genre_key, model.classes):
                 known = ", ".join(model.classes)
                 raise InputError(f"there is no genre {name!r}; the genres are: {known}")
-    guessed = MUSIC & Condition(f"folded_genre IN ({', '.join('?' * len(keys))})", keys)
-    sure = guessed & Condition(f"probability >= {SURE}")
-    weak = guessed & Condition(f"probability < {SURE}")
-    noun = f"predictions of it that are below the threshold of {SURE}"
-    return Filter(f"genre {' or '.join(names)}", sure, "probability", noun, weak)
+    predicted = MUSIC & Condition(f"folded_genre IN ({', '.join('?' for _ in keys)})", keys)
+    confident = predicted & Condition("probability >= ?", [GENRE_THRESHOLD])
+    weak = predicted & Condition("probability < ?", [GENRE_THRESHOLD])
+    description = f"predictions of it that are below the threshold of {GENRE_THRESHOLD}"
+    return Filter(f"genre {' or '.join(names)}", confident, Hint("probability", description, weak))
 
 
-def _find_tags(store: Store, given: list[str]) -> list[str]:
-    """The full names of tags, whose facets may be left out."""
+def _known_tags(store: Store) -> Sequence[str]:
     model = store.model("similarity") if "similarity" in store.model_keys() else None
-    known = model.tag_names if isinstance(model, DistanceModel) else ()
-
-    def find(name: str) -> str:
-        key = genre_key(name)
-        found = [tag for tag in known if key in map(genre_key, (tag, tag.partition(":")[2]))]
-        if len(found) > 1:
-            raise InputError(f"the tag {name!r} may be {' or '.join(found)}: say which")
-        if not found:
-            raise InputError(f"there is no tag {name!r}; {_tags_by_facet(known)}")
-        return found[0]
-
-    return list(map(find, given))
+    return model.tag_names if isinstance(model, DistanceModel) else ()
 
 
-def _tags_by_facet(names: Sequence[str]) -> str:
-    choices = "; ".join(f"{facet}: {', '.join(tags)}" for facet, tags in by_facet(names).items())
-    return f"the tags are {choices}" if choices else "the library's similarity model has none"
+def _full_tag_name(name: str, known_tags: Sequence[str]) -> str:
+    """The tag ``facet:name`` that a user means. Users may leave out the facet."""
+    matches = [
+        tag
+        for tag in known_tags
+        if genre_key(name) in (genre_key(tag), genre_key(tag.partition(":")[2]))
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"the tag {name!r} may be {' or '.join(matches)}: say which")
+    if not known_tags:
+        raise InputError(f"there is no tag {name!r}; the library's similarity model has none")
+    facets = [f"{facet}: {', '.join(tags)}" for facet, tags in by_facet(known_tags).items()]
+    raise InputError(f"there is no tag {name!r}; the tags are {'; '.join(facets)}")
 
 
 def _by_tag(name: str) -> Filter:
-    return Filter(f"tag {name}", MUSIC & Condition("instr(tag_names, ?)", [f"\n{name}\n"]))
+    has_tag = "EXISTS (SELECT 1 FROM predicted_tags AS tag WHERE tag.audio = id AND tag.name = ?)"
+    return Filter(f"tag {name}", MUSIC & Condition(has_tag, [name]))
 
 
-def _by_range(name: str, ends: Range) -> Filter:
-    low, high = -math.inf if ends[0] is None else ends[0], math.inf if ends[1] is None else ends[1]
-    if not low <= high:
-        raise InputError(f"{name} must run from low to high, not from {low} to {high}")
-    among = ANALYSED if name == "seconds" else MUSIC
-    written = ":".join("" if end is None else f"{end:g}" for end in ends)
-    within = among & Condition(f"{name} BETWEEN ? AND ?", [low, high])
-    return Filter(f"{name} {written}", within, name, "values", among)
+def _by_range(number_range: Range) -> Filter:
+    [field] = (field for field in FIELDS if field.name == number_range.field)
+    among = MUSIC if field.needs_music else ANALYSED
+    within = among & Condition(f"{field.name} BETWEEN ? AND ?", number_range.bounds)
+    ends = ["" if end is None else f"{end:g}" for end in (number_range.low, number_range.high)]
+    hint = Hint(field.name, "values", among)
+    return Filter(f"{field.name} {':'.join(ends)}", within, hint, is_range=True)
 
 
-def explain_emptiness(reader: Reader, filters: list[Filter]) -> str | None:
-    """Which filter leaves no track, and what would pass it. None if some track passes them all."""
-
-    def reach(culprit: Filter, others: list[Filter], whose: str) -> str:
-        if not culprit.measure:
-            return ""
-        extremes = f"min({culprit.measure}), max({culprit.measure})"
-        low, high = reader.select(extremes, all_of(others) & culprit.among).fetchone()
-        return "" if low is None else f"; {whose} {culprit.noun} run from {low:.2f} to {high:.2f}"
-
-    for own in filters:
-        if not reader.any(all_of([own])):
-            whole = reach(own, [], "the library's")
-            return f"No track matches {own.name}{whole}"
-    for place, own in enumerate(filters):
-        if not reader.any(all_of(filters[: place + 1])):
-            before = filters[:place]
-            tracks = counted(reader.count(all_of(before)), "track")
-            ranges = reach(own, before, "their")
-            if own.noun == "values":
-                ranges += reach(own, [], "the library's")
-            else:
-                ranges += f"; the library has {reader.count(all_of([own])):,} with {own.name}"
-            names = " and ".join(other.name for other in before)
-            return f"Of the {tracks} with {names}, none matches {own.name}{ranges}"
+def explain_empty_result(reader: Reader, filters: list[Filter]) -> str | None:
+    """Say which filter leaves no track, and what would pass it. None means that a track passes."""
+    in_library = "the library's"
+    for test in filters:
+        if not reader.any(all_of([test])):
+            return f"No track matches {test.name}{_hint_text(reader, test, [], in_library)}"
+    for place, test in enumerate(filters):
+        earlier = filters[:place]
+        if reader.any(all_of([*earlier, test])):
+            continue
+        hints = _hint_text(reader, test, earlier, "their")
+        if test.is_range:
+            hints += _hint_text(reader, test, [], in_library)
+        else:
+            hints += f"; the library has {reader.count(all_of([test])):,} with {test.name}"
+        tracks = counted(reader.count(all_of(earlier)), "track")
+        names = " and ".join(other.name for other in earlier)
+        return f"Of the {tracks} with {names}, none matches {test.name}{hints}"
     return None
+
+
+def _hint_text(reader: Reader, test: Filter, others: list[Filter], whose: str) -> str:
+    """The range of a filter's column among the tracks that pass some other filters."""
+    if test.hint is None:
+        return ""
+    extremes = f"min({test.hint.column}), max({test.hint.column})"
+    low, high = reader.columns(extremes, all_of(others) & test.hint.among).fetchone()
+    return (
+        "" if low is None else f"; {whose} {test.hint.description} run from {low:.2f} to {high:.2f}"
+    )

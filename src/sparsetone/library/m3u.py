@@ -8,11 +8,11 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from sparsetone.datasets.table import MAX_TABLE_BYTES
-from sparsetone.errors import InputError
+from sparsetone.errors import InputError, check_path
 from sparsetone.library.players import Player, PlayerView, file_address
 from sparsetone.library.records import LibraryTrack
 from sparsetone.library.text_files import read_text
-from sparsetone.storage.atomic import replacing
+from sparsetone.storage.atomic import check_writable, replacing
 from sparsetone.text import printable
 
 PLAYLIST_SUFFIXES = frozenset([".m3u", ".m3u8"])
@@ -52,6 +52,11 @@ def write_playlist(
     >>> Path("a.m3u8").read_text().split()
     ['#EXTM3U', '#EXTINF:-1,a', 'a.flac']
     """
+    check_path("path", path)
+    tracks = list(tracks) if isinstance(tracks, Iterable) else [tracks]
+    if not all(isinstance(track, LibraryTrack) for track in tracks):
+        raise InputError("tracks must be the LibraryTrack records that a Library gives")
+    check_writable(path)
     if Path(path).suffix.lower() not in PLAYLIST_SUFFIXES:
         raise InputError(f"{path}: a playlist's name must end in .m3u8 or .m3u")
     view = PlayerView(relative_to, prefix, player).from_playlist_at(path)

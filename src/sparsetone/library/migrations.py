@@ -1,11 +1,16 @@
-"""Bringing a library of an earlier format up to today's, inside its caller's transaction."""
+"""Upgrading a library from an earlier format. The caller opens the transaction.
+
+A new field needs no step here: its column is added when the library is opened.
+"""
 
 import json
 import os
 import sqlite3
 from collections.abc import Callable
 
-from sparsetone.library.store import search_words, tag_names
+from sparsetone.library.fields import combined_version
+from sparsetone.library.records import TAG_THRESHOLD
+from sparsetone.library.store import search_words
 from sparsetone.text import genre_key, song_name
 
 # The keys of the starters of 0.1.0
@@ -17,21 +22,28 @@ _FIRST_STARTERS = (
 
 
 def _from_version_1(db: sqlite3.Connection) -> None:
-    """Every analysis stays. The next scan reads each file once, for its tags and fingerprint."""
+    """Every analysis is kept. The old fingerprints cannot be used, and are dropped."""
 
     def words(path: bytes, *tags: str | None) -> str:
         return search_words(os.fsdecode(path), *tags)
 
+    def top_probability(probabilities: str | None) -> float | None:
+        return max(json.loads(probabilities).values()) if probabilities else None
+
+    def tag_names(text: str | None) -> str:
+        weights = json.loads(text or "{}")
+        return "\n".join(name for name in weights if weights[name] >= TAG_THRESHOLD)
+
     db.create_function("search_words", 4, words)
     db.create_function("genre_key", 1, genre_key)
-    db.create_function("strongest", 1, lambda text: text and max(json.loads(text).values()))
-    db.create_function("tag_names", 1, lambda text: text and tag_names(json.loads(text)))
+    db.create_function("top_probability", 1, top_probability)
+    db.create_function("tag_names", 1, tag_names)
     for statement in [
         "ALTER TABLE models ADD COLUMN chosen INTEGER NOT NULL DEFAULT 1",
         f"UPDATE models SET chosen = key NOT IN {_FIRST_STARTERS}",
         "ALTER TABLE audio RENAME COLUMN fingerprint TO content_hash",
         "UPDATE audio SET folded_genre = genre_key(genre) WHERE genre IS NOT NULL",
-        # Some of what failed can now be read, and is tried again once it is not recognised.
+        # Some files that failed can now be read. With another hash, they are tried again.
         "UPDATE audio SET content_hash = 'failed ' || id WHERE error IS NOT NULL",
         "ALTER TABLE descriptions RENAME TO vectors",
         "ALTER TABLE details RENAME COLUMN signature TO fingerprint",
@@ -49,7 +61,8 @@ def _from_version_1(db: sqlite3.Connection) -> None:
         "ALTER TABLE audio ADD COLUMN music INTEGER NOT NULL DEFAULT 1",
         "ALTER TABLE audio ADD COLUMN song INTEGER",
         """UPDATE audio SET (probability, tag_names) = (
-            SELECT strongest(genre_probabilities), tag_names(tags) FROM details WHERE audio = id
+            SELECT top_probability(genre_probabilities), tag_names(tags) FROM details
+            WHERE audio = id
         )""",
         "CREATE INDEX audio_by_length ON audio (seconds, valence, arousal)",
         "CREATE INDEX audio_by_song ON audio (song) WHERE song IS NOT NULL",
@@ -61,37 +74,11 @@ def _from_version_1(db: sqlite3.Connection) -> None:
 
 
 def _from_version_2(db: sqlite3.Connection) -> None:
-    """Every analysis stays. The next scan reads the tags again, and checks the groups of copies."""
-    suffix = len("/track0001")  # Format 2 added this to the path of each track of a CUE sheet.
-    db.create_function("song_name", 2, song_name)
-    db.create_function("file_of", 2, lambda path, sheet: path[:-suffix] if sheet else path)
-    db.create_function("part_of", 2, lambda path, sheet: int(path[-4:]) if sheet else 0)
-    same_columns = """
-        audio, mount_point, size, modified_ns, changed_ns, missing, start, sheet, artist, album,
-        title, words
-    """
+    """Every analysis is kept. The next scan reads the tags again, and checks the songs."""
+    _move_tags_to_their_table(db)
+    _rebuild_audio(db)
+    _rebuild_files(db)
     for statement in [
-        """CREATE TABLE new_files (
-            path BLOB NOT NULL, part INTEGER NOT NULL, audio INTEGER NOT NULL REFERENCES audio,
-            real BLOB, mount_point BLOB, size INTEGER NOT NULL, modified_ns INTEGER NOT NULL,
-            changed_ns INTEGER, missing INTEGER NOT NULL DEFAULT 0, start REAL, sheet BLOB,
-            sheet_hash TEXT, file_seconds REAL, tags_version INTEGER NOT NULL DEFAULT 0,
-            artist TEXT, album TEXT, title TEXT, file_genres TEXT, track INTEGER, disc INTEGER,
-            song_name TEXT, words TEXT NOT NULL, UNIQUE (path, part)
-        )""",
-        f"""INSERT INTO new_files (path, part, real, song_name, {same_columns})
-            SELECT file_of(path, sheet), part_of(path, sheet), file_of(real, sheet),
-                song_name(artist, title), {same_columns}
-            FROM files""",
-        "DROP TABLE files",
-        "ALTER TABLE new_files RENAME TO files",
-        "CREATE INDEX files_by_audio ON files (audio)",
-        "CREATE INDEX files_by_stamp ON files (size, modified_ns)",
-        "CREATE INDEX files_by_real ON files (real)",
-        "CREATE INDEX files_by_song_name ON files (song_name, audio) WHERE song_name IS NOT NULL",
-        "ALTER TABLE audio ADD COLUMN compare_again INTEGER NOT NULL DEFAULT 0",
-        "UPDATE audio SET compare_again = 1 WHERE song IS NOT NULL",
-        "CREATE INDEX audio_to_compare_again ON audio (id) WHERE compare_again",
         """CREATE TABLE same_recordings (
             audio INTEGER NOT NULL REFERENCES audio ON DELETE CASCADE,
             other INTEGER NOT NULL REFERENCES audio ON DELETE CASCADE,
@@ -106,8 +93,85 @@ def _from_version_2(db: sqlite3.Connection) -> None:
         db.execute(statement)
 
 
+def _move_tags_to_their_table(db: sqlite3.Connection) -> None:
+    db.execute(
+        """CREATE TABLE predicted_tags (
+            audio INTEGER NOT NULL REFERENCES audio ON DELETE CASCADE, name TEXT NOT NULL,
+            PRIMARY KEY (audio, name)
+        ) WITHOUT ROWID"""
+    )
+    rows = db.execute("SELECT id, tag_names FROM audio WHERE tag_names IS NOT NULL")
+    tags = ((audio, name) for audio, names in rows for name in names.split("\n") if name)
+    db.executemany("INSERT OR IGNORE INTO predicted_tags VALUES (?, ?)", tags)
+
+
+def _rebuild_audio(db: sqlite3.Connection) -> None:
+    """Audio from format 1 has no fingerprint. It gets an empty one, and is marked as stale."""
+    analysis_fields = "seconds", "genre", "probability", "valence", "arousal"
+    analysis_version = combined_version((name, 1) for name in analysis_fields)
+    measures_version = combined_version([])  # Format 2 had no measured fields.
+    same_columns = f"""
+        id, content_hash, error, note, whole, music, folded_genre, genre_model, emotion_model,
+        similarity_model, song, {", ".join(analysis_fields)}
+    """
+    for statement in [
+        """CREATE TABLE new_audio (
+            id INTEGER PRIMARY KEY, content_hash TEXT NOT NULL UNIQUE, error TEXT, note TEXT,
+            whole INTEGER NOT NULL, music INTEGER NOT NULL DEFAULT 1, folded_genre TEXT,
+            genre_model TEXT, emotion_model TEXT, similarity_model TEXT, analysis_version INTEGER,
+            measures_version INTEGER, song INTEGER, compare_again INTEGER NOT NULL DEFAULT 0,
+            seconds REAL, genre TEXT, probability REAL, valence REAL, arousal REAL
+        )""",
+        f"""INSERT INTO new_audio
+                (analysis_version, measures_version, compare_again, {same_columns})
+            SELECT {analysis_version},
+                (SELECT {measures_version} FROM details WHERE audio = id AND fingerprint NOTNULL),
+                song IS NOT NULL, {same_columns}
+            FROM audio""",
+        "UPDATE details SET fingerprint = x'' WHERE fingerprint IS NULL",
+        "DROP TABLE audio",
+        "ALTER TABLE new_audio RENAME TO audio",
+        "CREATE INDEX audio_by_length ON audio (seconds, valence, arousal)",
+        "CREATE INDEX audio_by_song ON audio (song) WHERE song IS NOT NULL",
+        "CREATE INDEX audio_to_compare_again ON audio (id) WHERE compare_again",
+    ]:
+        db.execute(statement)
+
+
+def _rebuild_files(db: sqlite3.Connection) -> None:
+    """Format 2 gave each track of a CUE sheet a made-up path, such as ``Album.flac/track0001``."""
+    suffix_length = len("/track0001")
+    db.create_function("song_name", 2, song_name)
+    db.create_function("file_of", 2, lambda path, sheet: path[:-suffix_length] if sheet else path)
+    db.create_function("part_of", 2, lambda path, sheet: int(path[-4:]) if sheet else 0)
+    same_columns = """
+        audio, mount_point, size, modified_ns, changed_ns, missing, start, sheet, artist, album,
+        title, words
+    """
+    for statement in [
+        """CREATE TABLE new_files (
+            path BLOB NOT NULL, part INTEGER NOT NULL, audio INTEGER NOT NULL REFERENCES audio,
+            real BLOB, mount_point BLOB, size INTEGER NOT NULL, modified_ns INTEGER NOT NULL,
+            changed_ns INTEGER, missing INTEGER NOT NULL DEFAULT 0, start REAL, sheet BLOB,
+            sheet_hash TEXT, file_seconds REAL, tags_version INTEGER, song_name TEXT,
+            words TEXT NOT NULL, artist TEXT, album TEXT, title TEXT, UNIQUE (path, part)
+        )""",
+        f"""INSERT INTO new_files (path, part, real, song_name, {same_columns})
+            SELECT file_of(path, sheet), part_of(path, sheet), file_of(real, sheet),
+                song_name(artist, title), {same_columns}
+            FROM files""",
+        "DROP TABLE files",
+        "ALTER TABLE new_files RENAME TO files",
+        "CREATE INDEX files_by_audio ON files (audio)",
+        "CREATE INDEX files_by_stamp ON files (size, modified_ns)",
+        "CREATE INDEX files_by_real ON files (real)",
+        "CREATE INDEX files_by_song_name ON files (song_name, audio) WHERE song_name IS NOT NULL",
+    ]:
+        db.execute(statement)
+
+
 MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {
     1: _from_version_1,
     2: _from_version_2,
 }
-"""For each earlier version, the step to the next."""
+"""For each earlier version, the step to the next version."""

@@ -1,4 +1,4 @@
-"""What a path says about a file: which one it really is, and whether it is gone for good."""
+"""Questions about paths: which file a path leads to, and whether a missing file was deleted."""
 
 import os
 from functools import cache
@@ -9,7 +9,7 @@ from sparsetone.text import normalize_name
 
 
 class Paths:
-    """Remembers what it learns about folders, so one is made for each scan or search."""
+    """Answers such questions. It caches folder listings, so each scan or search makes a new one."""
 
     def __init__(self) -> None:
         self._real_folder = cache(self._find_real_folder)
@@ -19,16 +19,15 @@ class Paths:
         self.names = cache(_names)
 
     def real(self, path: str) -> str:
-        """One spelling for all that lead to a file, by links, letter case or Unicode form."""
+        """The one spelling of a path, whatever its links, letter case or Unicode form."""
         folder, name = os.path.split(os.path.realpath(path) if os.path.islink(path) else path)
         if not name:
             return folder
         folder = self._real_folder(folder)
         names = self.names(folder)
-        if name not in names and os.path.exists(path):  # The file system took it for another.
-            name = next(
-                (other for other in names if normalize_name(other) == normalize_name(name)), name
-            )
+        if name not in names and os.path.exists(path):  # The file system ignores case or accents.
+            spellings = (other for other in names if normalize_name(other) == normalize_name(name))
+            name = next(spellings, name)
         return os.path.join(folder, name)
 
     def mount_point(self, real: str) -> str:
@@ -36,7 +35,7 @@ class Paths:
         return self._mount_above(os.path.dirname(real))
 
     def absent_drive(self, path: str, mount_point: str | None) -> str | None:
-        """The folder where a missing file's drive may belong, or None if it is just deleted."""
+        """Where a missing file's drive was, if that may be unplugged. None if it was deleted."""
         if mount_point and self._is_unmounted(mount_point):
             return mount_point
         for folder in map(str, Path(path).parents):
@@ -69,7 +68,7 @@ def _names(folder: str) -> frozenset[str]:
 
 
 def _is_vacant(folder: str) -> bool:
-    """Whether it is an empty folder, or a link to nothing."""
+    """Whether a path is an empty folder, or a link to nothing."""
     return not os.path.isfile(folder) and all(map(is_hidden, _names(folder)))
 
 

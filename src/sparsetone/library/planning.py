@@ -8,9 +8,10 @@ from enum import StrEnum
 from functools import cache
 
 from sparsetone.library.cue import WHOLE_FILE
+from sparsetone.library.inventory import Inventory, StoredFile, StoredTrack
 from sparsetone.library.paths import Paths, is_gone
 from sparsetone.library.stamps import Stamp
-from sparsetone.library.store import TAGS_VERSION, Goal, Store, StoredFile, StoredTrack
+from sparsetone.library.store import Goal
 
 
 class Reason(StrEnum):
@@ -46,13 +47,12 @@ class Plan:
 def plan(
     files: dict[str, list[Stamp]],
     stored: dict[str, StoredFile],
-    store: Store,
-    goal: Goal,
+    inventory: Inventory,
     paths: Paths,
     excluded: Callable[[str], bool],
 ) -> Plan:
     """Compare the tracks of some ``files`` with those ``stored`` for the scanned folders."""
-    result, finder = Plan(), _OldPathFinder(store, paths, excluded)
+    result, finder = Plan(), _OldPathFinder(inventory, paths, excluded)
     real_paths_to_read: set[str] = set()
     for found_path, stamps in files.items():
         path, stored_file = found_path, stored.get(found_path)
@@ -60,17 +60,17 @@ def plan(
             if other_spelling := finder.other_spelling(found_path):
                 if other_spelling in files or other_spelling in result.parts:
                     continue
-                path, stored_file = other_spelling, store.file_at(other_spelling, goal)
+                path, stored_file = other_spelling, inventory.file_at(other_spelling)
                 stamps = [_respelled(stamp, path) for stamp in stamps]
             elif old_path := finder.moved_from(stamps[0]):
                 result.moves[path] = old_path
-                stored_file = store.file_at(old_path, goal)
+                stored_file = inventory.file_at(old_path)
                 stored_file = {part: row._replace(path=path) for part, row in stored_file.items()}
 
         reads = []
         for stamp in stamps:
             before = (stored_file or {}).get(stamp.part)
-            if reason := reason_to_read(stamp, before, goal):
+            if reason := reason_to_read(stamp, before, inventory.goal):
                 reads.append(Read(_completed(stamp, before, paths), reason, before))
             elif before:
                 result.up_to_date.append(before)
@@ -87,7 +87,7 @@ def reason_to_read(stamp: Stamp, before: StoredTrack | None, goal: Goal) -> Reas
     """Why a track must be read, or None if the library is up to date."""
     if before is None:
         return Reason.NEW
-    if before.tags_version < TAGS_VERSION:
+    if not before.has_current_fields:
         return Reason.OLD_VERSION
     if (before.marks, before.sheet_hash) != (stamp.marks, stamp.sheet_hash):
         return Reason.CHANGED
@@ -120,14 +120,14 @@ def _respelled(stamp: Stamp, path: str) -> Stamp:
 class _OldPathFinder:
     """Finds the path under which the library knows a file, without opening that file."""
 
-    def __init__(self, store: Store, paths: Paths, excluded: Callable[[str], bool]) -> None:
-        self._store, self._paths, self._excluded = store, paths, excluded
+    def __init__(self, inventory: Inventory, paths: Paths, excluded: Callable[[str], bool]) -> None:
+        self._inventory, self._paths, self._excluded = inventory, paths, excluded
         self._similar_files = cache(self._find_similar_files)
 
     def other_spelling(self, path: str) -> str | None:
         """A path in the library that leads to the same file, through a link or letter case."""
         real = self._paths.real(path)
-        for old_path in self._store.paths_with_real(real):
+        for old_path in self._inventory.paths_with_real(real):
             is_same_file = not is_gone(old_path) and self._paths.real(old_path) == real
             if is_same_file and not self._excluded(old_path):
                 return old_path
@@ -142,6 +142,6 @@ class _OldPathFinder:
 
     def _find_similar_files(self, size: int, modified_ns: int) -> dict[str, list[str]]:
         by_name = defaultdict(list)
-        for path in self._store.paths_with_marks(size, modified_ns):
+        for path in self._inventory.paths_with_marks(size, modified_ns):
             by_name[os.path.basename(path)].append(path)
         return by_name

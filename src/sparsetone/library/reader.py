@@ -1,4 +1,4 @@
-"""The library's rows as a search reads them."""
+"""Reading the library's tracks and vectors."""
 
 import json
 import os
@@ -10,45 +10,47 @@ import numpy as np
 
 from sparsetone.arrays import Array
 from sparsetone.errors import InputError
+from sparsetone.library.fields import FIELDS, Field, Source, Use, fields_for
 from sparsetone.library.paths import is_gone
 from sparsetone.library.records import LibraryTrack
+from sparsetone.tasks import TASKS
 from sparsetone.text import searchable
 
-_FILES = "files JOIN audio ON audio.id = files.audio"
-_COLUMNS = """
-    id, coalesce(song, id), path, artist, album, title, seconds, genre, valence, arousal, note,
-    error, missing, probability, music, start, sheet, size, part, file_genres, track, disc
-"""
-_DETAILS = "genre_probabilities, tags, genre_model, emotion_model, similarity_model"
+LIST_SEPARATOR = "; "
+"""What stands between the items of a list in a column."""
+
+_TRACKS = "files JOIN audio ON audio.id = files.audio"
 _VECTORS_AT_ONCE = 128  # Small blocks stay in the processor's cache.
-SORTS = {  # What is not music has no genre or mood to sort by.
-    "path": "path",
-    "artist": "searchable(artist)",
-    "album": "searchable(album)",
-    "title": "coalesce(searchable(title), words)",
-    "seconds": "seconds",
-    **{
-        name: f"CASE WHEN music THEN {name} END"
-        for name in ("genre", "probability", "valence", "arousal")
-    },
-}
+_MEDIAN_SAMPLE_SIZE, _SMALLEST_SAMPLE = 2500, 100
 
 
 class Condition(NamedTuple):
-    """SQL on the tables ``files`` and ``audio``, and its parameters."""
+    """An SQL condition on the tables ``files`` and ``audio``, and its parameters."""
 
-    sql: str = "error IS NULL"
+    sql: str
     values: Sequence[Any] = ()
 
     def __and__(self, other: "Condition") -> "Condition":
         return Condition(f"{self.sql} AND {other.sql}", [*self.values, *other.values])
 
 
-ANALYSED = Condition()
+ANALYSED = Condition("error IS NULL")
+MUSIC = Condition("music")
+
+
+def below(path: str, real: str) -> Condition:
+    """The condition that a track is at or below a place, by its path or by its real path."""
+    values = []
+    for place in path, real:
+        prefix = os.fsencode(os.path.join(place, ""))
+        after_prefix = prefix[:-1] + bytes([prefix[-1] + 1])
+        values += [os.fsencode(place), prefix, after_prefix]
+    sql = "(path = ? OR (path >= ? AND path < ?) OR real = ? OR (real >= ? AND real < ?))"
+    return Condition(sql, values)
 
 
 class TrackRow(NamedTuple):
-    """A track, with the id of its audio, and one that all encodings of its song share."""
+    """A track with the id of its audio, and an id that all encodings of its song share."""
 
     audio: int
     song: int
@@ -56,65 +58,82 @@ class TrackRow(NamedTuple):
 
 
 class Reader:
+    """The SQL queries of searches."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        db.create_function("searchable", 1, lambda text: text and searchable(text))
+        db.create_function("searchable", 1, lambda text: searchable(text) if text else None)
 
-    def select(self, columns: str, where: Condition, rest: str = "") -> sqlite3.Cursor:
-        """Plain tuples, with one row for each file."""
-        return self._run(f"SELECT {columns} FROM {_FILES} WHERE {where.sql} {rest}", where.values)
+    def columns(self, columns: str, where: Condition, rest: str = "") -> sqlite3.Cursor:
+        """Some columns of the tracks that pass a condition, as plain tuples."""
+        query = f"SELECT {columns} FROM {_TRACKS} WHERE {where.sql} {rest}"
+        return self._db.execute(query, where.values)
 
     def count(self, where: Condition = ANALYSED) -> int:
-        return int(self.select("count(*)", where).fetchone()[0])
+        return int(self.columns("count(*)", where).fetchone()[0])
 
     def any(self, where: Condition) -> bool:
-        return self.select("1", where, "LIMIT 1").fetchone() is not None
+        return self.columns("1", where, "LIMIT 1").fetchone() is not None
 
     def rows(
         self, where: Condition, sort: str = "path", details: bool = True
     ) -> Iterator[TrackRow]:
-        """Without ``details``, which take most of the time, there are no tags or probabilities."""
-        field = "seconds" if sort.lstrip("+-") == "length" else sort.lstrip("+-")
-        if field not in SORTS:
-            raise InputError(f"cannot sort by {sort!r}; the fields are: {', '.join(SORTS)}")
-        order = f"ORDER BY {SORTS[field]} {'DESC' * sort.startswith('-')} NULLS LAST, path, part"
-        found = map(_as_row, self.select(_COLUMNS, where, order))
-        return map(self.with_details, found) if details else found
+        """The tracks that pass a condition. See :meth:`with_details` for ``details``."""
+        attributes = ["note", "error", "start", "size", *(field.name for field in FIELDS)]
+        lists = [field.name for field in FIELDS if field.type is list]
+        columns = (
+            f"id, coalesce(song, id), path, part, sheet, missing, music, {', '.join(attributes)}"
+        )
+        cursor = self.columns(columns, where, f"ORDER BY {_order(sort)} NULLS LAST, path, part")
+        rows = (_as_track_row(values, attributes, lists) for values in cursor)
+        return map(self.with_details, rows) if details else rows
 
     def rows_of(self, audio: int) -> list[TrackRow]:
         return list(self.rows(Condition("id = ?", [audio])))
 
     def with_details(self, row: TrackRow) -> TrackRow:
-        query = f"SELECT {_DETAILS} FROM audio JOIN details ON audio = id WHERE id = ?"
-        if found := self._run(query, [row.audio]).fetchone():
-            track = row.track
-            track.genre_probabilities, track.tags = (own and json.loads(own) for own in found[:2])
-            track.models = dict(zip(("genre", "emotion", "similarity"), found[2:], strict=True))
+        """Fill in a track's tag weights, genre probabilities and models, which are slow to read."""
+        query = f"""
+            SELECT genre_probabilities, tags, {", ".join(f"{task}_model" for task in TASKS)}
+            FROM audio JOIN details ON audio = id WHERE id = ?
+        """
+        if details := self._db.execute(query, [row.audio]).fetchone():
+            probabilities, tags, *model_keys = details
+            row.track.genre_probabilities = json.loads(probabilities or "null")
+            row.track.tags = json.loads(tags or "null")
+            row.track.models = dict(zip(TASKS, model_keys, strict=True))
         return row
 
-    def ids(self, where: Condition) -> Array:
-        """Of the audio that passes a condition on that table alone."""
-        query = f"SELECT group_concat(id) FROM audio WHERE {where.sql}"
-        return _numbers(self._run(query, where.values).fetchone()[0])
+    def tag_names(self) -> dict[int, list[str]]:
+        """The predicted tags of all audio that has some."""
+        names: dict[int, list[str]] = {}
+        for audio, name in self._db.execute("SELECT audio, name FROM predicted_tags"):
+            names.setdefault(audio, []).append(name)
+        return names
+
+    def audio_ids(self, where: Condition) -> Array:
+        """The audio that passes a condition on the table ``audio`` alone."""
+        query = f"SELECT group_concat(id) FROM audio WHERE {where.sql}"  # Much faster than rows
+        (joined_ids,) = self._db.execute(query, where.values).fetchone()
+        return np.fromstring(joined_ids or "", np.int64, sep=",")
 
     def median_seconds(self, where: Condition) -> float:
-        """Likewise, or 0 if there is none. Past a few thousand it is of a sample."""
-        step = (self._run("SELECT max(id) FROM audio", []).fetchone()[0] or 0) // 5000 * 2 + 1
-        for every in step, 1:
-            query = f"SELECT seconds FROM audio WHERE id % {every} = 0 AND {where.sql}"
-            if len(found := self._run(query, where.values).fetchall()) > 100 * (every > 1):
-                return float(np.median(found))
-        return 0.0
+        """The median length of the audio that passes, or 0. A large library is sampled."""
+        odd_step = self._last_id() // (2 * _MEDIAN_SAMPLE_SIZE) * 2 + 1
+        query = f"SELECT seconds FROM audio WHERE id % ? = 0 AND {where.sql}"
+        lengths = self._db.execute(query, [odd_step, *where.values]).fetchall()
+        if odd_step > 1 and len(lengths) <= _SMALLEST_SAMPLE:
+            lengths = self._db.execute(query, [1, *where.values]).fetchall()
+        return float(np.median(lengths)) if lengths else 0.0
 
     def vectors(self, model_key: str) -> tuple[Array, Array]:
         """The sorted ids and the vectors of all audio that one model analysed."""
-        last_id = self._run("SELECT max(audio) FROM vectors", []).fetchone()[0] or 0
+        last_id = self._last_id()
         query = "SELECT audio, vector FROM vectors WHERE model = ? AND audio <= ? ORDER BY audio"
-        cursor = self._run(query, [model_key, last_id])
+        cursor = self._db.execute(query, [model_key, last_id])
         ids, vectors, count = np.empty(last_id, np.int64), np.empty((0, 0), np.float32), 0
         while rows := cursor.fetchmany(_VECTORS_AT_ONCE):
-            block_ids, blobs = zip(*rows, strict=True)
-            block = np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), -1)
+            block_ids, block = _unpack_vectors(rows)
             if count == 0:
                 vectors = np.empty((last_id, block.shape[1]), np.float32)
             ids[count : count + len(rows)] = block_ids
@@ -122,23 +141,26 @@ class Reader:
             count += len(rows)
         return ids[:count], vectors[:count]
 
-    def vectors_near(self, audio: int, seconds: float, mood: float) -> tuple[list[int], Array]:
-        """The ids and vectors of other audio by the same model, of about its length and mood."""
+    def vectors_near(self, audio: int, seconds: float, mood: float) -> tuple[Sequence[int], Array]:
+        """The ids and vectors of other audio from the same model, with similar length and mood."""
         query = """
-            SELECT other.id, vector FROM audio AS own JOIN audio AS other INDEXED BY audio_by_length
-            ON other.seconds BETWEEN own.seconds - ?2 AND own.seconds + ?2 AND other.id != own.id
-                AND abs(other.valence - own.valence) <= ?3
-                AND abs(other.arousal - own.arousal) <= ?3
-            CROSS JOIN vectors ON vectors.audio = other.id AND model = own.similarity_model
-            WHERE own.id = ?1
+            SELECT other.id, vector FROM audio AS this
+            JOIN audio AS other INDEXED BY audio_by_length
+            ON other.seconds BETWEEN this.seconds - :seconds AND this.seconds + :seconds
+                AND abs(other.valence - this.valence) <= :mood
+                AND abs(other.arousal - this.arousal) <= :mood
+                AND other.id != this.id
+            CROSS JOIN vectors ON vectors.audio = other.id AND model = this.similarity_model
+            WHERE this.id = :audio
         """
-        found = self._run(query, [audio, seconds, mood]).fetchall()
-        vectors = np.frombuffer(b"".join(vector for _, vector in found), "<f4")
-        return [other for other, _ in found], vectors.reshape(len(found), -1 if found else 0)
+        rows = self._db.execute(
+            query, {"audio": audio, "seconds": seconds, "mood": mood}
+        ).fetchall()
+        return _unpack_vectors(rows) if rows else ([], np.empty((0, 0), np.float32))
 
     def vector(self, audio: int) -> Array | None:
-        row = self._run("SELECT vector FROM vectors WHERE audio = ?", [audio]).fetchone()
-        return row and np.frombuffer(row[0], "<f4")
+        row = self._db.execute("SELECT vector FROM vectors WHERE audio = ?", [audio]).fetchone()
+        return np.frombuffer(row[0], "<f4") if row else None
 
     def comparable_vectors(self, first_id: int, second_id: int) -> tuple[Array, Array] | None:
         """The vectors of two pieces of audio, if the same model made both."""
@@ -146,33 +168,51 @@ class Reader:
             SELECT one.vector, other.vector FROM vectors AS one JOIN vectors AS other USING (model)
             WHERE one.audio = ? AND other.audio = ?
         """
-        row = self._run(query, [first_id, second_id]).fetchone()
-        return row and (np.frombuffer(row[0], "<f4"), np.frombuffer(row[1], "<f4"))
+        row = self._db.execute(query, [first_id, second_id]).fetchone()
+        return (np.frombuffer(row[0], "<f4"), np.frombuffer(row[1], "<f4")) if row else None
 
-    def _run(self, query: str, values: Sequence[Any]) -> sqlite3.Cursor:
-        cursor = self._db.cursor()
-        cursor.row_factory = None
-        return cursor.execute(query, values)
+    def _last_id(self) -> int:
+        return int(self._db.execute("SELECT max(id) FROM audio").fetchone()[0] or 0)
 
 
-def _numbers(listed: str | None) -> Array:
-    return np.fromstring(listed or "", np.int64, sep=",")
+def _unpack_vectors(rows: list[tuple[int, bytes]]) -> tuple[Sequence[int], Array]:
+    ids, blobs = zip(*rows, strict=True)
+    return ids, np.frombuffer(b"".join(blobs), "<f4").reshape(len(rows), -1)
 
 
-def _as_row(found: tuple[Any, ...]) -> TrackRow:
-    audio, song, name, artist, album, title, seconds, genre, valence, arousal = found[:10]
-    track = LibraryTrack(
-        os.fsdecode(name), artist, album, title, seconds, genre, None, valence, arousal
-    )
-    track.note, track.error, missing, track.probability, music, track.start, sheet, track.size = (
-        found[10:-4]
-    )
-    part, file_genres, track.track, track.disc = found[-4:]
-    track.file_genres = file_genres and file_genres.split("; ")
-    track.music = None if track.error else bool(music)
+def _order(sort: str) -> str:
+    """The SQL for a sort such as ``artist`` or ``-arousal``."""
+    name, direction = sort.lstrip("+-"), "DESC" if sort.startswith("-") else "ASC"
+    if name == "path":
+        return f"path {direction}"
+    fields = fields_for(Use.SORT)
+    for field in fields:
+        if name in (field.name, field.heading):
+            return f"{_sort_value(field)} {direction}"
+    names = ", ".join(field.name for field in fields)
+    raise InputError(f"cannot sort by {sort!r}; the fields are: path, {names}")
+
+
+def _sort_value(field: Field) -> str:
+    if field.name == "title":  # A track with no title is sorted by its other names.
+        return "coalesce(searchable(title), words)"
+    if field.source is Source.FILE_TAGS and field.type is str:
+        return f"searchable({field.name})"
+    return f"CASE WHEN music THEN {field.name} END" if field.needs_music else field.name
+
+
+def _as_track_row(values: tuple[Any, ...], attributes: list[str], lists: list[str]) -> TrackRow:
+    audio, song, path, part, sheet, was_missing, music, *attribute_values = values
+    track = LibraryTrack(os.fsdecode(path))
+    vars(track).update(zip(attributes, attribute_values, strict=True))
+    for name in lists:
+        if text := getattr(track, name):
+            setattr(track, name, text.split(LIST_SEPARATOR))
+    if not track.error:
+        track.music = bool(music)
     if sheet and part > 0:  # Players have no name for a hidden track.
         entry = os.path.join(os.path.dirname(track.path), os.fsdecode(sheet), f"track{part:04}")
         track.entry = os.path.normpath(entry)
-    if missing and is_gone(track.path):  # Its drive may be back since the scan.
+    if was_missing and is_gone(track.path):  # Its drive may have come back since the scan.
         track.missing = True
     return TrackRow(audio, song, track)

@@ -7,12 +7,13 @@ from sparsetone.audio.tags import FileTags
 from sparsetone.library.copies import link_copies
 from sparsetone.library.cue import HIDDEN_TRACK
 from sparsetone.library.examining import Examined
+from sparsetone.library.inventory import Inventory, StoredTrack
 from sparsetone.library.paths import Paths, is_gone
 from sparsetone.library.planning import Read, Reason
 from sparsetone.library.reader import Reader
 from sparsetone.library.records import Notify, ScanReport
 from sparsetone.library.stamps import Stamp, hash_bytes
-from sparsetone.library.store import Goal, Store, StoredTrack
+from sparsetone.library.store import Store
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.workers import Outcome
 
@@ -26,14 +27,15 @@ class Recorder:
         self,
         store: Store,
         reader: Reader,
-        goal: Goal,
+        inventory: Inventory,
         paths: Paths,
         report: ScanReport,
         notify: Notify,
     ) -> None:
-        self._store, self._reader, self._goal = store, reader, goal
+        self._store, self._reader, self._goal = store, reader, inventory.goal
+        self._inventory = inventory
         self._paths, self._report, self._notify = paths, report, notify
-        self._analysed: set[str] = set()  # The content hashes that this scan has stored
+        self._stored_hashes: set[str] = set()  # Of the audio that this scan has decoded
         self._gone_copies = cache(self._find_gone_copies)
 
     def count_up_to_date(self, track: StoredTrack, *, moved: bool) -> None:
@@ -57,23 +59,24 @@ class Recorder:
             examined = Examined(made_up_hash, FileTags(), Analysis(error=outcome.error))
 
         content_hash, analysis = examined.content_hash, examined.analysis
-        is_new_analysis = analysis is not None and content_hash not in self._analysed
-        if analysis and is_new_analysis:
-            self._store.put_audio(content_hash, analysis, self._goal, whole=examined.whole)
+        is_copy = content_hash in self._stored_hashes
+        if analysis and not is_copy:
+            self._store.put_audio(
+                content_hash, analysis, self._goal, whole=examined.whole, measures=examined.measures
+            )
             self._count_analysis(read, analysis)
-            if not analysis.error:
-                self._analysed.add(content_hash)
         audio = self._store.audio_with_hash(content_hash)
         if audio is None:  # Another scan has just pruned it. The next scan will find it new.
             return
-        if not is_new_analysis:
+        if analysis is None or is_copy:
             self._count_known_audio(read, examined.tags, audio, moved=moved)
-        if examined.fingerprint is not None:
-            self._store.set_fingerprint(audio, examined.fingerprint)
         self._remove_old_paths(stamp, audio, is_new_path=before is None)
         self._store.put_file(stamp, audio, examined.tags)
-        if is_new_analysis or examined.fingerprint is not None:
+        if examined.fingerprint is not None and not is_copy:
+            if analysis is None:
+                self._store.put_measures(audio, examined.fingerprint, examined.measures or {})
             link_copies(self._store, self._reader, audio)
+            self._stored_hashes.add(content_hash)
 
     def _count_analysis(self, read: Read, analysis: Analysis) -> None:
         if analysis.note:
@@ -89,9 +92,8 @@ class Recorder:
 
     def _count_known_audio(self, read: Read, tags: FileTags, audio: int, *, moved: bool) -> None:
         before = read.before
-        is_retagged = (
-            read.reason != Reason.OLD_VERSION
-            and self._store.tags_of(read.stamp.path, read.stamp.part) != tags
+        is_retagged = read.reason != Reason.OLD_VERSION and not self._store.has_tags(
+            read.stamp, tags
         )
         if before and _is_untouched(read) and not is_retagged:
             self.count_up_to_date(before, moved=moved)
@@ -102,12 +104,12 @@ class Recorder:
         """Remove the row that a renamed file had, and rows for other paths to the same file."""
         if is_new_path and self._gone_copies(audio):
             self._store.remove_track(*self._gone_copies(audio).pop(0))
-        for path in self._store.paths_with_real(stamp.real):
+        for path in self._inventory.paths_with_real(stamp.real):
             if path != stamp.path and self._paths.real(path) == stamp.real:
                 self._store.remove_track(path, stamp.part)
 
     def _find_gone_copies(self, audio: int) -> list[tuple[str, int]]:
-        return [(path, part) for path, part in self._store.tracks_with(audio) if is_gone(path)]
+        return [(path, part) for path, part in self._inventory.tracks_with(audio) if is_gone(path)]
 
 
 def _is_untouched(read: Read) -> bool:

@@ -1,41 +1,47 @@
-"""What the library takes and gives."""
+"""The records that the library gives to its users."""
 
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 Notify = Callable[[str], None]
-SURE = 0.4
-"""A genre with less probability is a weak guess, which no filter takes for that genre."""
-TAGGED = 0.35
-"""The weight from which a track has a tag."""
+"""A function that shows a sentence to the user."""
+GENRE_THRESHOLD = 0.4
+"""A genre with a lower probability is a weak prediction, and no filter matches it."""
+TAG_THRESHOLD = 0.35
+"""A track has a predicted tag if the tag's weight is at least this."""
+NOT_MUSIC_LABEL = "not music"
 EMPTY = "the library is empty: fill it with `sparsetone scan FOLDER`"
 
 
 @dataclass
 class LibraryTrack:
-    """A file in the library. A field is None where it does not apply.
+    """A track in the library. A field is None where it does not apply.
 
     Attributes
     ----------
     path : str
         Its file.
     artist, album, title : str
-        From its tags.
+        From its file tags.
     name : str
         Its title or, where there is none, its file's name.
     label : str
         ``Artist - Title``, as far as the tags give them.
+    confident_genre : str
+        Its genre, if it is music and the genre's probability is 0.4 or more.
+    genre_label : str
+        Its genre as tables and pages show it: ``rock 80%``, ``rock? 27%`` or ``not music``.
     seconds, genre, genre_probabilities, valence, arousal, tags, note, error
         As in :class:`Analysis`.
     models : dict of str to str
         For each task, the key of the model behind its values.
     distance : float
-        From the seeds, in the results of a search.
+        Its distance from the seeds, in the results of a search.
     missing : bool
         True if the last scan did not find it, and it is still gone.
     probability : float
-        Of its genre.
+        The probability of its genre.
     music : bool
         False for speech, noise and the like, whose genre, emotion and tags mean nothing.
     start : float
@@ -44,7 +50,7 @@ class LibraryTrack:
         For such a track, the sheet's path and its number there: ``Album.cue/track0003``.
         A hidden track, which comes before the sheet's first track, has none.
     size : int
-        Of its file, in bytes.
+        The size of its file, in bytes.
     file_genres : list of str
         The genres in its file tags.
     track, disc : int
@@ -90,6 +96,20 @@ class LibraryTrack:
         """``Artist - Title``, as far as the tags give them."""
         return " - ".join(filter(None, [self.artist, self.name]))
 
+    @property
+    def confident_genre(self) -> str | None:
+        """Its genre, unless that is a weak prediction or the track is not music."""
+        is_confident = self.music and (self.probability or 0) >= GENRE_THRESHOLD
+        return self.genre if is_confident else None
+
+    @property
+    def genre_label(self) -> str:
+        """Its genre as tables and pages show it."""
+        if not self.music:
+            return "" if self.music is None else NOT_MUSIC_LABEL
+        doubt = "" if self.confident_genre else "?"
+        return f"{self.genre}{doubt} {int(100 * (self.probability or 0))}%"
+
 
 @dataclass
 class Album:
@@ -100,7 +120,7 @@ class Album:
     title : str
         The album tag or, where there is none, the folder's name.
     artist : str
-        That of most of its tracks; None if there is no such one.
+        The artist of most of its tracks, or None.
     path : str
         Its folder.
     tracks : list of LibraryTrack
@@ -128,7 +148,7 @@ class Album:
 
 @dataclass
 class ScanReport:
-    """What a scan did, in numbers of files.
+    """What a scan did, in numbers of tracks.
 
     Attributes
     ----------
@@ -138,7 +158,7 @@ class ScanReport:
     failed_before : int
         Failed at an earlier scan, and unchanged since.
     missing, removed : int
-        Gone from the scanned folders: kept; or pruned or excluded.
+        Gone from the scanned folders and kept; and pruned or excluded.
     failures : dict of str to str
         The paths that failed in this scan, and why.
 

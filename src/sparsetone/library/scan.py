@@ -15,8 +15,10 @@ from pathlib import Path
 from sparsetone.errors import InputError
 from sparsetone.library.copies import update_songs
 from sparsetone.library.database import transaction
-from sparsetone.library.examining import examine, measure_seconds
+from sparsetone.library.examining import Job, examine, measure_seconds
 from sparsetone.library.exclusions import Exclusions, update_exclusions
+from sparsetone.library.fields import Source, fields_from
+from sparsetone.library.inventory import Inventory, StoredFile
 from sparsetone.library.model_choice import choose_models
 from sparsetone.library.paths import Paths
 from sparsetone.library.planning import Plan, Read, plan
@@ -25,10 +27,10 @@ from sparsetone.library.reader import Reader
 from sparsetone.library.recorder import Recorder
 from sparsetone.library.records import Notify, ScanReport
 from sparsetone.library.stamps import Stamp
-from sparsetone.library.store import Goal, Store, StoredFile
+from sparsetone.library.store import Goal, Store
 from sparsetone.library.survey import Survey, apply_sheets, survey_folders
 from sparsetone.models.base import Model
-from sparsetone.pipeline.analysis import Analysis, warm_up
+from sparsetone.pipeline.analysis import warm_up
 from sparsetone.pipeline.tracks import timeout_seconds
 from sparsetone.text import counted
 from sparsetone.workers import Workers
@@ -71,14 +73,15 @@ class Scan:
             {model.task: model.key for model in models}, options.whole, options.retry_failed
         )
 
+        inventory = Inventory(store.db, goal)
         stored: dict[str, StoredFile] = {}
         for root in roots:
-            stored |= store.files_below(root, paths.real(root), goal)
+            stored |= inventory.files_below(root, paths.real(root))
         survey = self._survey(roots, stored, excluded, options)
-        actions = plan(survey.files, stored, store, goal, paths, excluded)
+        actions = plan(survey.files, stored, inventory, paths, excluded)
         self._announce(actions)
         report = ScanReport(failures=survey.failures)
-        self._apply(actions, models, goal, report)
+        self.apply(actions, models, inventory, report)
         with transaction(store.db):
             prune(
                 store,
@@ -140,9 +143,12 @@ class Scan:
                     "if its titles look wrong, save it as UTF-8"
                 )
 
-    def _apply(self, actions: Plan, models: list[Model], goal: Goal, report: ScanReport) -> None:
+    def apply(
+        self, actions: Plan, models: list[Model], inventory: Inventory, report: ScanReport
+    ) -> None:
+        """Move the rows of moved files, and then read the tracks that need it."""
         store, paths = self.store, self.paths
-        recorder = Recorder(store, self.reader, goal, paths, report, self.notify)
+        recorder = Recorder(store, self.reader, inventory, paths, report, self.notify)
         with transaction(store.db):
             for path, old_path in actions.moves.items():
                 real = paths.real(path)
@@ -152,9 +158,10 @@ class Scan:
 
         last_song_update = time.monotonic()
         for reads in _originals_then_possible_copies(actions.reads):
-            recent_analyses: dict[str, Analysis] = {}  # Each worker gets its own copy of this.
+            measured_fields = fields_from(Source.MEASURE)
+            job = Job(models, measured_fields, inventory.known_audio(), inventory.goal.whole)
             outcomes = self.workers.run(
-                partial(examine, models, store.known_audio(goal), goal.whole, recent_analyses),
+                partial(examine, job),
                 [read.stamp for read in reads],
                 "Scanning",
                 timeout=lambda stamp: timeout_seconds(stamp.path),

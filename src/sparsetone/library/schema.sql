@@ -1,4 +1,5 @@
 -- Library format 3. A file points to its audio, so renaming or retagging it costs no analysis.
+-- The tables audio and files also have a column for each of their fields in fields.py.
 
 -- The model in use for each task. Its whole file is kept, so the library needs nothing else.
 CREATE TABLE models (
@@ -6,43 +7,29 @@ CREATE TABLE models (
     key TEXT NOT NULL,
     method TEXT NOT NULL,
     content BLOB NOT NULL,
-    chosen INTEGER NOT NULL DEFAULT 1 -- If not, it is a starter, and gives way to a newer one
+    chosen INTEGER NOT NULL DEFAULT 1 -- If 0, it is a starter, and a newer starter replaces it
 );
 
--- Each distinct audio stream, with what was found in it and the keys of the models that found it.
+-- Each distinct audio stream, with its analysis and the keys of the models that made it.
 CREATE TABLE audio (
     id INTEGER PRIMARY KEY,
     content_hash TEXT NOT NULL UNIQUE,
     error TEXT,
     note TEXT,
-    seconds REAL,
-    whole INTEGER NOT NULL,
-    genre TEXT,
-    folded_genre TEXT,
+    whole INTEGER NOT NULL, -- If 0, only excerpts were analysed
+    music INTEGER NOT NULL DEFAULT 1,
+    folded_genre TEXT, -- The genre, in the form in which genres are compared
     genre_model TEXT,
-    valence REAL,
-    arousal REAL,
     emotion_model TEXT,
     similarity_model TEXT,
-    probability REAL, -- Of the genre
-    tag_names TEXT, -- Those that it has, each between line breaks
-    music INTEGER NOT NULL DEFAULT 1,
+    analysis_version INTEGER, -- See current_version in fields.py
+    measures_version INTEGER,
     song INTEGER, -- If it has copies in other encodings, the lowest id among them all
     compare_again INTEGER NOT NULL DEFAULT 0 -- Its rows in same_recordings may be incomplete
+    {audio_fields}
 );
 
--- Pairs whose fingerprints match. Songs are made from these pairs and from the files' names.
-CREATE TABLE same_recordings (
-    audio INTEGER NOT NULL REFERENCES audio ON DELETE CASCADE,
-    other INTEGER NOT NULL REFERENCES audio ON DELETE CASCADE,
-    UNIQUE (audio, other)
-);
-
--- It has one row.
-CREATE TABLE state (songs_are_stale INTEGER NOT NULL);
-INSERT INTO state VALUES (0);
-
--- The bulky parts stand apart, so that a search or a listing reads only what it needs.
+-- The large values are in separate tables, so that a search or a listing reads only what it needs.
 CREATE TABLE vectors (
     audio INTEGER PRIMARY KEY REFERENCES audio ON DELETE CASCADE,
     model TEXT NOT NULL,
@@ -51,10 +38,28 @@ CREATE TABLE vectors (
 
 CREATE TABLE details (
     audio INTEGER PRIMARY KEY REFERENCES audio ON DELETE CASCADE,
-    genre_probabilities TEXT,
-    tags TEXT,
+    genre_probabilities TEXT, -- JSON
+    tags TEXT, -- JSON, with the weight of every predicted tag
     fingerprint BLOB
 );
+
+-- The predicted tags whose weight reaches the threshold
+CREATE TABLE predicted_tags (
+    audio INTEGER NOT NULL REFERENCES audio ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    PRIMARY KEY (audio, name)
+) WITHOUT ROWID;
+
+-- Pairs whose fingerprints match. Songs are made from these pairs and from the files' song names.
+CREATE TABLE same_recordings (
+    audio INTEGER NOT NULL REFERENCES audio ON DELETE CASCADE,
+    other INTEGER NOT NULL REFERENCES audio ON DELETE CASCADE,
+    UNIQUE (audio, other)
+);
+
+-- This table has one row.
+CREATE TABLE state (songs_are_stale INTEGER NOT NULL);
+INSERT INTO state VALUES (0);
 
 -- A row for each track. A path is stored as the file system's bytes, which need not be UTF-8.
 CREATE TABLE files (
@@ -71,15 +76,10 @@ CREATE TABLE files (
     sheet BLOB, -- The sheet's path, from the file's folder
     sheet_hash TEXT, -- Of what the sheet says about this track
     file_seconds REAL, -- The whole file's length, if a sheet may cut it
-    tags_version INTEGER NOT NULL DEFAULT 0, -- Of the code that read the tags below
-    artist TEXT,
-    album TEXT,
-    title TEXT,
-    file_genres TEXT,
-    track INTEGER,
-    disc INTEGER,
+    tags_version INTEGER, -- See current_version in fields.py
     song_name TEXT, -- The artist and title, in the form in which songs are compared
-    words TEXT NOT NULL, -- What a search looks in
+    words TEXT NOT NULL -- What a search looks in
+    {files_fields},
     UNIQUE (path, part)
 );
 

@@ -20,7 +20,7 @@ function fitView(columns) {
   return {x: axes[0], y: axes[1]};
 }
 
-const ifMusic = (values) => values.map((value, track) => (library.genre[track] < 0 ? NaN : value));
+const ifMusic = (values) => values.map((value, track) => (library.music[track] ? value : NaN));
 
 const camera = {
   views: {emotion: fitView([library.valence, library.arousal].map(ifMusic)), similarity: fitView(library.places)},

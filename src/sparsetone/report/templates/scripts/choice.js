@@ -1,5 +1,5 @@
 // Which tracks are listed: those that pass the filters, or else one track and its neighbours.
-/* global everyTrack, library, searchTerms, sureGenre */
+/* global everyTrack, library, searchTerms, confidentGenre */
 /* exported choice */
 
 const choice = {
@@ -13,7 +13,7 @@ const choice = {
     if (this.seed !== null) return [this.seed, ...library.neighbours[this.seed]];
     const [words, tags] = [searchTerms(this.text), [...this.tags]];
     return everyTrack.filter((track) =>
-      (!this.genres.size || this.genres.has(sureGenre(track))) &&
+      (!this.genres.size || this.genres.has(confidentGenre(track))) &&
       (!this.region || this.region.has(track)) &&
       tags.every((tag) => library.tags[track].includes(tag)) &&
       words.every((word) => library.words[track].includes(word)));

@@ -1,6 +1,6 @@
 // The buttons and filters, which tie the map, the list and the player together.
 /* global byId, camera, canvas, choice, clock, drawSwatch, everyTrack, gestures, library, list */
-/* global playlistText, queue, redraw, scene, sureGenre */
+/* global playlistText, queue, redraw, scene, confidentGenre */
 
 function button(parent, content, action) {
   const made = parent.appendChild(document.createElement("button"));
@@ -108,7 +108,7 @@ byId("tags").onchange = () => browsingTags || addTag();
 byId("tags").onblur = addTag;
 
 // The genres are one stop for the Tab key, and the arrow keys move among them.
-for (const genre of [...new Set(everyTrack.map(sureGenre))].filter((own) => own >= 0).sort((a, b) => a - b)) {
+for (const genre of [...new Set(everyTrack.map(confidentGenre))].filter((own) => own >= 0).sort((a, b) => a - b)) {
   const own = button(byId("genres"), [drawSwatch(genre), library.genres[genre]], () => {
     filterBy(() => choice.genres.delete(genre) || choice.genres.add(genre));
     own.setAttribute("aria-pressed", choice.genres.has(genre));

@@ -1,5 +1,5 @@
 // The points go on a plain canvas, which needs no WebGL and stays smooth at 50,000 tracks.
-/* global camera, canvas, everyTrack, library, sureGenre */
+/* global camera, canvas, everyTrack, library, confidentGenre */
 /* exported scene, redraw, drawSwatch, trackAt */
 
 const PALETTE = [
@@ -12,7 +12,7 @@ const SLICES = 12;
 const scene = {lit: new Uint8Array(everyTrack.length).fill(1), playing: null, box: null};
 
 // Changing colour is slow, so tracks are drawn by genre: in slices, so that none lies all on top.
-const layerOf = (track) => (sureGenre(track) < 0 ? -1 : track % SLICES * library.genres.length + sureGenre(track));
+const layerOf = (track) => (confidentGenre(track) < 0 ? -1 : track % SLICES * library.genres.length + confidentGenre(track));
 const drawingOrder = Uint32Array.from(everyTrack).sort((one, other) => layerOf(one) - layerOf(other));
 const themed = (name) => getComputedStyle(canvas).getPropertyValue(`--${name}`);
 
@@ -88,7 +88,7 @@ function drawPoints(pen, at) {
   for (const track of shown) if (!scene.lit[track]) mark(pen, -1, at.x(xs[track]), at.y(ys[track]), faint);
   let inked = null;
   for (const track of lit) {
-    const genre = sureGenre(track);
+    const genre = confidentGenre(track);
     if (genre !== inked) pen.fillStyle = colourOf(inked = genre);
     mark(pen, genre, at.x(xs[track]), at.y(ys[track]), radius);
   }

@@ -1,30 +1,35 @@
-// The library's columns, and what is said of one track. A track is its number in them.
+// The library's data, and the text that describes one track. A track is an index into the columns.
 /* global clock */
-/* exported byId, library, everyTrack, sureGenre, summaryOf, factsOf, fileOf, searchTerms, playlistText */
+/* exported byId, library, everyTrack, confidentGenre, summaryOf, factsOf, fileOf, searchTerms, playlistText */
 
 const byId = (id) => document.getElementById(id);
 const library = JSON.parse(byId("library").textContent);
 const everyTrack = library.label.map((_, track) => track);
 
-// The number of a track's genre, or -1 for a weak guess and for what is not music.
-const sureGenre = (track) => (library.percent[track] >= library.sure ? library.genre[track] : -1);
-
-function genreOf(track) {
-  if (library.genre[track] < 0) return "not music";
-  const doubt = sureGenre(track) < 0 ? "?" : "";
-  return `${library.genres[library.genre[track]]}${doubt} ${library.percent[track]}%`;
-}
+// The number of a track's genre. It is -1 for a weak prediction, and for a track that is not music.
+const confidentGenre = (track) => library.genre[track];
 
 function summaryOf(track) {
-  return [clock(library.seconds[track]), genreOf(track), library.album[track]].filter(Boolean).join(" · ");
+  const genre = library.genreLabels[library.genreLabel[track]];
+  return [clock(library.seconds[track]), genre, library.album[track]].filter(Boolean).join(" · ");
+}
+
+// Show a field's name and value. Its format is Python's, such as "+.2f".
+function describeField(name, track) {
+  const value = library[name][track];
+  if (value === null) return "";
+  const format = /^(\+?)\.(\d)f$/.exec(library.formats[name]);
+  if (!format) return `${name} ${value}`;
+  const [, plusSign, decimals] = format;
+  return `${name} ${value < 0 ? "" : plusSign}${value.toFixed(decimals)}`;
 }
 
 function factsOf(track) {
-  if (library.genre[track] < 0) return summaryOf(track);
-  const mood = (name) => `${name} ${library[name][track] < 0 ? "" : "+"}${library[name][track].toFixed(2)}`;
+  if (!library.music[track]) return summaryOf(track);
+  const fields = Object.keys(library.formats).filter((name) => name !== "seconds");
   const tags = library.tags[track].map((tag) => library.tagNames[tag]).filter((tag) => !tag.startsWith("genre:"));
-  const names = tags.map((tag) => tag.slice(tag.indexOf(":") + 1)).join(", ");
-  return [summaryOf(track), mood("valence"), mood("arousal"), names].filter(Boolean).join(" · ");
+  const tagNames = tags.map((tag) => tag.slice(tag.indexOf(":") + 1)).join(", ");
+  return [summaryOf(track), ...fields.map((name) => describeField(name, track)), tagNames].filter(Boolean).join(" · ");
 }
 
 // Its address for the browser, its line in a playlist, and its start if it is part of a file.
