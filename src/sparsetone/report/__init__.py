@@ -1,1 +1,1 @@
-"""Result records to self-contained HTML pages, which work offline."""
+"""Writing results as self-contained HTML pages, which work offline."""

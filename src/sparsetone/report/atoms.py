@@ -1,4 +1,4 @@
-"""Atoms as pictures on their own axes."""
+"""Drawing the atoms of a dictionary."""
 
 import numpy as np
 
@@ -7,34 +7,39 @@ from sparsetone.report.figures import Bars, Plot, Series, bars, heatmap
 from sparsetone.sparse.dictionary import AtomChoice, Atoms
 
 COLOURS = "In a picture of an atom, orange is more and blue less."
+_MAX_TICKS = 3
 
 
 def draw_atom(atoms: Atoms, title: str, atom: int, sign: int = 1, position: int = 0) -> Bars | Plot:
-    """A heat map, a curve or bars, as the atom's axes ask."""
+    """Draw one atom: as a heat map if it has two axes, and otherwise as bars or a curve.
+
+    Some atoms are used at several positions in frequency. ``position`` chooses the axis labels.
+    """
     values = sign * atoms.values[atom].astype(np.float32)
     if values.ndim == 2:
-        y, x = (
-            Axis.of_cells(label, places if places.ndim == 1 else places[position], 3)
-            for label, places in atoms.axes.items()
-        )
-        return Plot(title, x, y, image=heatmap(values), size="small")
-    [(label, places)] = atoms.axes.items()
-    if places.dtype.kind == "U":
-        return bars(title, places.tolist(), values.tolist(), "+.2f")
-    x, y = Axis.over(label, places, 3), Axis.over("size", values, 3)
-    return Plot(title, x, y, [Series("", places, values)], size="small")
+        axes = []
+        for label, coordinates in atoms.axes.items():
+            if coordinates.ndim > 1:
+                coordinates = coordinates[position]
+            axes.append(Axis.of_cells(label, coordinates, _MAX_TICKS))
+        y_axis, x_axis = axes
+        return Plot(title, x_axis, y_axis, image=heatmap(values), size="small")
+    [(label, coordinates)] = atoms.axes.items()
+    if coordinates.dtype.kind == "U":  # The values have names, not numeric coordinates.
+        return bars(title, coordinates.tolist(), values.tolist(), "+.2f")
+    x_axis = Axis.over(label, coordinates, _MAX_TICKS)
+    y_axis = Axis.over("size", values, _MAX_TICKS)
+    return Plot(title, x_axis, y_axis, [Series("", coordinates, values)], size="small")
 
 
-def draw_choices(shown: list[Atoms], choices: list[AtomChoice]) -> list[Bars | Plot]:
-    """Each with its weight."""
-    return [
-        draw_atom(
-            shown[own.dictionary],
-            f"{shown[own.dictionary].name} {own.atom}{', negated' * (own.sign < 0)}: "
-            f"weight {own.weight:.2g}",
-            own.atom,
-            own.sign,
-            own.position,
-        )
-        for own in choices
-    ]
+def draw_choices(dictionaries: list[Atoms], choices: list[AtomChoice]) -> list[Bars | Plot]:
+    """Draw each chosen atom, with its weight in the title."""
+    figures = []
+    for choice in choices:
+        atoms = dictionaries[choice.dictionary]
+        title = f"{atoms.name} {choice.atom}"
+        if choice.sign < 0:
+            title += ", negated"
+        title += f": weight {choice.weight:.2g}"
+        figures.append(draw_atom(atoms, title, choice.atom, choice.sign, choice.position))
+    return figures

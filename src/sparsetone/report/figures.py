@@ -1,4 +1,4 @@
-"""Bars and plots as plain data. Templates draw them in HTML and SVG, in the page's own colours."""
+"""Bar charts and plots as plain data. The templates draw them in HTML and SVG."""
 
 import base64
 import io
@@ -12,11 +12,15 @@ from numpy.typing import ArrayLike
 from sparsetone.report.axes import Axis
 
 GREY = "grey"
-_ORANGE, _BLUE = (222, 106, 16), (40, 130, 200)  # Seen on light and dark
+# The colours of heat maps, which are visible on both light and dark pages
+_ORANGE = (222, 106, 16)
+_BLUE = (40, 130, 200)
+_OPACITY_LEVELS = 31  # For each sign. Few levels keep the image files small.
+_FULL_COLOUR_PERCENTILE = 99.7  # Larger values are clipped, so that outliers do not hide the rest.
 
 
 class Bar(NamedTuple):
-    """Places are percentages of the width."""
+    """One bar. ``span`` and ``interval`` are (left, width), in percent of the chart's width."""
 
     name: str
     text: str
@@ -27,7 +31,7 @@ class Bar(NamedTuple):
 
 @dataclass(frozen=True)
 class Bars:
-    """``size`` is an item's share of the page: small, third, half or wide."""
+    """A bar chart. ``size`` is its width on the page: small, third, half or wide."""
 
     kind = "bars"
 
@@ -37,7 +41,10 @@ class Bars:
 
 
 class Series(NamedTuple):
-    """A line, which a NaN breaks, or else dots with ``labels``. Colours go by number."""
+    """One line in a plot, or a set of dots if there are ``labels``. A NaN breaks the line.
+
+    ``colour`` is ``GREY``, or the number of a colour in ``theme.css``.
+    """
 
     name: str
     x: ArrayLike
@@ -49,7 +56,11 @@ class Series(NamedTuple):
 
 @dataclass(frozen=True)
 class Plot:
-    """Some series or an image. A ``timed`` one follows its section's player."""
+    """A plot of some series, or of an image.
+
+    A ``timed`` plot has time on its x axis. It shows the position of the last :class:`Player`
+    before it on the page, and a click on it plays the track from that time.
+    """
 
     kind = "plot"
 
@@ -63,18 +74,24 @@ class Plot:
     timed: bool = False
 
     def points(self, series: Series) -> list[tuple[float, float]]:
-        """In percentages from the top left."""
-        across, down = self.x.percent(series.x), (100 - self.y.percent(series.y)).round(2)
-        return list(zip(across.tolist(), down.tolist(), strict=True))
+        """Return the points of a series, in percent of the plot's size from its top left corner."""
+        from_left = self.x.percent(series.x)
+        from_top = (100 - self.y.percent(series.y)).round(2)
+        return list(zip(from_left.tolist(), from_top.tolist(), strict=True))
 
     def path(self, series: Series) -> str:
-        """A line in SVG's notation."""
-        steps, drawing = [], False
+        """Return a series as the commands of an SVG path."""
+        commands = []
+        in_line = False
         for x, y in self.points(series):
-            if np.isfinite(x + y):
-                steps.append(f"L{x:g} {y:g}" if drawing else f"M{x:g} {y:g}h0")
-            drawing = bool(np.isfinite(x + y))
-        return "".join(steps)
+            if not np.isfinite(x + y):
+                in_line = False
+            elif in_line:
+                commands.append(f"L{x:g} {y:g}")
+            else:
+                commands.append(f"M{x:g} {y:g}h0")  # With h0, a single point is rows as a dot.
+                in_line = True
+        return "".join(commands)
 
 
 def bars(
@@ -87,38 +104,50 @@ def bars(
     colours: Sequence[int | str] | None = None,
     intervals: Sequence[tuple[float, float]] | None = None,
 ) -> Bars:
-    """Horizontal bars from zero, the first on top, with values in a format ``style``."""
+    """Return a chart of horizontal bars that start at zero, with the first bar on top.
+
+    ``style`` is the format specification for the values. The axis extends at least to ``top``.
+    """
     axis = Axis.over("", [0, top, *values, *np.ravel(intervals or [])])
 
-    def span(ends: Sequence[float]) -> tuple[float, float]:
-        low, high = sorted(axis.percent(ends).tolist())
-        return low, round(high - low, 2)
+    def left_and_width(ends: Sequence[float]) -> tuple[float, float]:
+        left, right = sorted(axis.percent(ends).tolist())
+        return left, round(right - left, 2)
 
-    drawn = [
+    rows = [
         Bar(
             name,
             format(value, style),
-            colours[place] if colours else 0,
-            span([0, value]),
-            span(intervals[place]) if intervals else None,
+            colours[index] if colours else 0,
+            left_and_width([0, value]),
+            left_and_width(intervals[index]) if intervals else None,
         )
-        for place, (name, value) in enumerate(zip(names, values, strict=True))
+        for index, (name, value) in enumerate(zip(names, values, strict=True))
     ]
-    return Bars(title, drawn)
+    return Bars(title, rows)
 
 
 def heatmap(rows: ArrayLike) -> str:
-    """A picture's address, with the first row at the bottom and zero transparent.
+    """Draw a matrix as a PNG image, with the first row at the bottom, and return its data URL.
 
-    Amounts are blue. If some are negative, those are blue and the positive ones orange.
+    Zero is transparent. If there are negative values, they are blue and positive values are
+    orange. Otherwise all the values are blue.
     """
     from PIL import Image
 
     values = np.asarray(rows, float)[::-1]
-    top = float(np.percentile(np.abs(values), 99.7)) or float(np.abs(values).max()) or 1.0
-    steps = np.arange(-31, 32)
-    colours = np.where(steps[:, None] < 0, _BLUE, _ORANGE if (values < 0).any() else _BLUE)
-    image = Image.fromarray((31 + 31 * (values / top).clip(-1, 1)).round().astype(np.uint8))
-    image.putpalette(np.c_[colours, abs(steps) * 255 // 31].astype(np.uint8).tobytes(), "RGBA")
-    image.save(file := io.BytesIO(), "png")
+    magnitudes = np.abs(values)
+    # In a very sparse matrix the percentile is zero, and the maximum may be zero too.
+    limit = float(np.percentile(magnitudes, _FULL_COLOUR_PERCENTILE) or magnitudes.max() or 1)
+    palette_indices = _OPACITY_LEVELS + _OPACITY_LEVELS * (values / limit).clip(-1, 1)
+    image = Image.fromarray(palette_indices.round().astype(np.uint8))
+
+    levels = np.arange(-_OPACITY_LEVELS, _OPACITY_LEVELS + 1)
+    positive_colour = _ORANGE if (values < 0).any() else _BLUE
+    colours = np.where(levels[:, None] < 0, _BLUE, positive_colour)
+    opacities = np.abs(levels) * 255 // _OPACITY_LEVELS
+    image.putpalette(np.column_stack([colours, opacities]).astype(np.uint8).tobytes(), "RGBA")
+
+    file = io.BytesIO()
+    image.save(file, "png")
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,4 +1,4 @@
-"""What ``inspect`` shows: a model's facts, and the page of what it has learned."""
+"""The output of ``inspect``: the facts about a model, and a page that shows what it has learned."""
 
 from pathlib import Path
 
@@ -10,30 +10,37 @@ from sparsetone.models.similarity import DistanceModel
 from sparsetone.report.atoms import COLOURS, draw_atom, draw_choices
 from sparsetone.report.axes import Axis
 from sparsetone.report.figures import GREY, Plot, Series, heatmap
-from sparsetone.report.page import Section, Table, write_page
+from sparsetone.report.page import NO_HEADER, Section, Table, write_page
 from sparsetone.sparse.dictionary import Atoms
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.text import as_pairs
 
-_SHOWN = 4
-_MOST_UNFOLDED, _MOST_NAMED = 4, 40
+_ATOMS_PER_ROW = 4
+_MAX_UNFOLDED_OUTPUTS = 4  # With more outputs, the section of each one opens with a click.
+_MANY_OUTPUTS = 40  # With more outputs, each one gets one row of atoms instead of two.
+_MAX_CLASS_LABELS = 40
 
 
 def model_facts(model: Model) -> list[list[str]]:
-    """Pairs of a name and a value."""
-
+    """Return the facts about a model as ``[name, value]`` pairs. Empty values are left out."""
+    method = model.method
+    if model.info["reused_dictionaries"]:
+        method += ", with reused dictionaries"
     data = model.info["data"]
+    trained_on = f"{data['tracks']:,} tracks"
+    if data["artists"]:
+        trained_on += f" by {data['artists']:,} artists"
+    dictionaries = [f"{atoms.name} ({len(atoms.values)} atoms)" for atoms in model.atoms()]
     facts = {
         "task": model.task,
-        "method": model.method + ", with reused dictionaries" * model.info["reused_dictionaries"],
+        "method": method,
         "reused from": model.info.get("reused_model", ""),
         "settings": as_pairs(model.info["settings"]),
         "chosen in training": as_pairs(model.info.get("chosen", {})),
-        "trained on": f"{data['tracks']:,} tracks"
-        + f" by {data['artists']:,} artists" * bool(data["artists"]),
+        "trained on": trained_on,
         "sources": ", ".join(data["sources"]),
         "credit": model.info.get("credit", ""),
-        "dictionaries": ", ".join(f"{own.name} ({len(own.values)} atoms)" for own in model.atoms()),
+        "dictionaries": ", ".join(dictionaries),
         **model.facts(),
         "terms": model.info.get("terms", ""),
         "key": model.key,
@@ -43,61 +50,91 @@ def model_facts(model: Model) -> list[list[str]]:
 
 
 def write_model_report(model: Model, name: str, path: Path) -> None:
-    shown, outputs = model.atoms(), model.top_atoms()
-    sections = [Section("Summary", items=[Table("", [["", ""], *model_facts(model)])])]
+    """Write the page of ``inspect --report``. ``name`` is the model's path or starter name."""
+    dictionaries = model.atoms()
+    sections = [Section("Summary", items=[Table("", [NO_HEADER, *model_facts(model)])])]
     if isinstance(model, DistanceModel) and model.tag_names:
         rows = [[facet, ", ".join(tags)] for facet, tags in by_facet(model.tag_names).items()]
         sections.append(Section("Tags", items=[Table("", [["facet", "tags"], *rows])]))
-    if outputs:
-        text = (
-            "For each output, the atoms whose usual changes raise its score most, with that rise "
-            f"as their weight. A model's kernel, if it has one, is not counted. {COLOURS}"
-        )
-        sections.append(Section("The atoms that count most", [text]))
-    for output, choices in outputs.items():
-        pictures = draw_choices(shown, choices[: _SHOWN * (1 + (len(outputs) <= _MOST_NAMED))])
-        sections.append(Section(output, items=pictures, folded=len(outputs) > _MOST_UNFOLDED))
+    sections += _top_atom_sections(model, dictionaries)
     if profiles := model.class_profiles():
-        sections.append(_profiles(profiles))
-    for atoms in shown:
-        count = len(atoms.values)
-        some = np.unique(
-            np.linspace(0, count - 1, _SHOWN * (1 if len(shown) > 2 else 3)).astype(int)
-        )
-        pictures = [draw_atom(atoms, f"{atoms.name} {atom}", atom) for atom in some]
-        text = f"{atoms.about} These are {len(some)} of {count}."
-        sections.append(Section(f"Dictionary: {atoms.name}", [text], pictures))
-    if shown:
-        sections.append(Section("Learning", items=[_learning_curve(shown)]))
+        sections.append(_profiles_section(profiles))
+    rows_per_dictionary = 1 if len(dictionaries) > 2 else 3
+    for atoms in dictionaries:
+        sections.append(_dictionary_section(atoms, rows_per_dictionary * _ATOMS_PER_ROW))
+    if dictionaries:
+        sections.append(Section("Learning", items=[_learning_curve(dictionaries)]))
     write_page(path, f"Inside {Path(name).name}", sections)
 
 
-def _profiles(profiles: Profiles) -> Section:
-    classes, owners = profiles.classes.tolist(), profiles.atom_classes
+def _top_atom_sections(model: Model, dictionaries: list[Atoms]) -> list[Section]:
+    """Return an introduction, and a section for each output with the atoms that raise it most."""
+    top_atoms = model.top_atoms()
+    if not top_atoms:
+        return []
+    text = (
+        "For each output, the atoms whose usual changes raise its score most, with that rise "
+        f"as their weight. A model's kernel, if it has one, is not counted. {COLOURS}"
+    )
+    sections = [Section("The atoms that count most", [text])]
+    atom_count = _ATOMS_PER_ROW if len(top_atoms) > _MANY_OUTPUTS else 2 * _ATOMS_PER_ROW
+    folded = len(top_atoms) > _MAX_UNFOLDED_OUTPUTS
+    for output, choices in top_atoms.items():
+        figures = draw_choices(dictionaries, choices[:atom_count])
+        sections.append(Section(output, items=figures, folded=folded))
+    return sections
+
+
+def _dictionary_section(atoms: Atoms, sample_size: int) -> Section:
+    """Return a section that shows an evenly spaced sample of a dictionary's atoms."""
+    atom_count = len(atoms.values)
+    sample = np.unique(np.linspace(0, atom_count - 1, sample_size).astype(int))
+    figures = [draw_atom(atoms, f"{atoms.name} {atom}", atom) for atom in sample]
+    text = f"{atoms.about} These are {len(sample)} of {atom_count}."
+    return Section(f"Dictionary: {atoms.name}", [text], figures)
+
+
+def _profiles_section(profiles: Profiles) -> Section:
+    """Return a section that shows how much each class uses each atom."""
+    classes = profiles.classes.tolist()
     shares = profiles.activations / np.maximum(profiles.activations.sum(axis=0), 1e-12)
-    homes = shares.argmax(axis=0) if owners is None else np.searchsorted(profiles.classes, owners)
-    order = np.lexsort([-profiles.own_shares, homes])
-    own, ends = "strongest" if owners is None else "own", [0, len(order) - 1]
-    x = Axis.over(f"atoms, grouped by their {own} class", ends)
+    # A label-consistent dictionary assigns each atom to a class. In any other dictionary, an atom
+    # is grouped with the class that uses it most.
+    if profiles.atom_classes is None:
+        group_name = "strongest class"
+        groups = shares.argmax(axis=0)
+    else:
+        group_name = "own class"
+        groups = np.searchsorted(profiles.classes, profiles.atom_classes)
+    order = np.lexsort([-profiles.own_shares, groups])
+    atom_range = [0, len(order) - 1]
+    atom_axis = Axis.over(f"atoms, grouped by their {group_name}", atom_range)
+
+    class_axis = Axis.of_cells("", classes[::-1], _MAX_CLASS_LABELS)
+    title = "Each class's share of each atom's activation"
+    all_shares = Plot(title, atom_axis, class_axis, image=heatmap(shares[::-1, order]), size="wide")
+
+    equal_share = 1 / len(classes)
     series = [
-        Series(f"{own} class", np.arange(len(order)), profiles.own_shares[order]),
-        Series("no preference", ends, [1 / len(classes)] * 2, GREY, dashed=True),
+        Series(group_name, np.arange(len(order)), profiles.own_shares[order]),
+        Series("no preference", atom_range, [equal_share, equal_share], GREY, dashed=True),
     ]
-    y, image = Axis.of_cells("", classes[::-1], _MOST_NAMED), heatmap(shares[::-1, order])
-    heights = Axis.over("share", [0, profiles.own_shares.max()])
-    items = [
-        Plot("Each class's share of each atom's activation", x, y, image=image, size="wide"),
-        Plot(f"Each atom's share in its {own} class", x, heights, series, size="wide"),
-    ]
-    return Section("Which class uses which atom", ["Measured on the training tracks."], items)
+    share_axis = Axis.over("share", [0, profiles.own_shares.max()])
+    title = f"Each atom's share in its {group_name}"
+    group_shares = Plot(title, atom_axis, share_axis, series, size="wide")
+
+    text = "Measured on the training tracks."
+    return Section("Which class uses which atom", [text], [all_shares, group_shares])
 
 
-def _learning_curve(shown: list[Atoms]) -> Plot:
-    series = [
-        Series(own.name, np.arange(len(own.history)) + 1, own.history, place, bool(place % 2))
-        for place, own in enumerate(shown)
-    ]
-    across, up = shown[0].history_axes
-    x = Axis.over(across, [1, max(len(own.history) for own in shown)])
-    y = Axis.over(up, np.concatenate([own.history for own in shown]))
-    return Plot("Learning curve", x, y, series, size="wide")
+def _learning_curve(dictionaries: list[Atoms]) -> Plot:
+    """Plot the objective of each dictionary at each step of learning."""
+    series = []
+    for index, atoms in enumerate(dictionaries):
+        steps = np.arange(len(atoms.history)) + 1
+        series.append(Series(atoms.name, steps, atoms.history, index, dashed=index % 2 == 1))
+    histories = [atoms.history for atoms in dictionaries]
+    x_title, y_title = dictionaries[0].history_axes
+    x_axis = Axis.over(x_title, [1, max(map(len, histories))])
+    y_axis = Axis.over(y_title, np.concatenate(histories))
+    return Plot("Learning curve", x_axis, y_axis, series, size="wide")

@@ -1,4 +1,7 @@
-"""The parts that a page is made of, and writing one."""
+"""The sections and items of a report page, and writing the page.
+
+Each item's ``kind`` is the name of the macro in ``templates/items.html`` that draws it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,10 +13,17 @@ from sparsetone.report.figures import Bars, Plot
 from sparsetone.storage.atomic import replacing
 from sparsetone.text import printable
 
+NO_HEADER = ["", ""]
+"""The first row of a two-column table that has no header."""
+
 
 @dataclass(frozen=True)
 class Table:
-    """Cells of text, the first row being the header. ``shades``, from 0 to 1, colour the rest."""
+    """A table of text, whose first row is the header.
+
+    ``shades`` gives each cell a background strength from 0 to 1. It has no values for the header
+    or for the first column.
+    """
 
     kind = "table"
 
@@ -25,7 +35,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Command:
-    kind, size = "command", "wide"
+    """A shell command that the reader can copy."""
+
+    kind = "command"
+    size = "wide"
 
     title: str
     text: str
@@ -33,9 +46,10 @@ class Command:
 
 @dataclass(frozen=True)
 class Player:
-    """It plays a file, and takes the plots of its section that are ``timed`` for its controls."""
+    """An audio player for the file at a URL. The ``timed`` plots after it also control it."""
 
-    kind, size = "player", "wide"
+    kind = "player"
+    size = "wide"
 
     title: str
     address: str
@@ -46,7 +60,10 @@ Item = Bars | Plot | Table | Command | Player
 
 @dataclass(frozen=True)
 class Section:
-    """``lead`` is its finding in a sentence. One that is ``folded`` opens with a click."""
+    """A heading, followed by paragraphs of text and a grid of items.
+
+    ``lead`` states the main result in one sentence. A ``folded`` section opens with a click.
+    """
 
     title: str
     text: Sequence[str] = ()
@@ -56,11 +73,12 @@ class Section:
 
 
 def write_page(path: Path, title: str, sections: list[Section]) -> None:
+    """Write a report page with the given sections."""
     render("report.html", path, title=title, sections=sections)
 
 
 def render(template: str, path: Path, **values: Any) -> None:
-    """Fill a template, escaping every value, and write the page all at once."""
+    """Fill in a template, with every value escaped, and write the file atomically."""
     from jinja2 import Environment, PackageLoader
 
     environment = Environment(

@@ -1,7 +1,6 @@
 """The page of ``analyze --report``."""
 
 import os
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from sparsetone.pipeline.analysis import Analysis
 from sparsetone.pipeline.features import Picture
 from sparsetone.report.atoms import COLOURS, draw_choices
 from sparsetone.report.axes import Axis
-from sparsetone.report.figures import Plot, Series, bars, heatmap
+from sparsetone.report.figures import Bars, Plot, Series, bars, heatmap
 from sparsetone.report.page import Item, Player, Section, Table, write_page
 from sparsetone.text import clock
 
@@ -23,107 +22,154 @@ MOODS = (
     "Valence runs from gloomy (-1) to cheerful (+1), and arousal from calm (-1) to lively (+1). "
     "Both are estimates, and valence is the less sure."
 )
-_COLUMNS = 400
+_MAX_IMAGE_COLUMNS = 400
+_MAX_BARS = 8
 
 
 def write_track_report(analyses: list[Analysis], models: list[Model], path: Path) -> None:
-    """Tracks that failed are named with their causes."""
-    names, sections = _names([str(found.path) for found in analyses]), []
-    for name, found in zip(names, analyses, strict=True):
-        failed = Section(name, lead=f"It could not be analysed: {found.error}.")
-        sections += [failed] if found.error else _sections(name, found, models)
-    rows = [[own.task, own.origin.name if own.origin else "", own.method] for own in models]
-    sections.append(Section("Models", items=[Table("", [["task", "model", "method"], *rows])]))
-    write_page(
-        path, f"Analysis of {names[0] if len(names) == 1 else f'{len(names)} tracks'}", sections
-    )
+    """Write a page with the results for each track. A track that failed is shown with its error."""
+    names = _short_names([str(analysis.path) for analysis in analyses])
+    sections = []
+    for name, analysis in zip(names, analyses, strict=True):
+        if analysis.error:
+            sections.append(Section(name, lead=f"It could not be analysed: {analysis.error}."))
+            continue
+        sections.append(_results_section(name, analysis))
+        sections += _atom_sections(name, analysis, models)
+        sections += _feature_sections(name, analysis, models)
+    sections.append(_models_section(models))
+    subject = names[0] if len(names) == 1 else f"{len(names)} tracks"
+    write_page(path, f"Analysis of {subject}", sections)
 
 
-def _names(paths: list[str]) -> list[str]:
-    """File names, with as much of their folders as tells them apart."""
-    parts = [Path(path).absolute().parts for path in paths]
-
-    def name(own: tuple[str, ...]) -> str:
-        depths = (
-            n for n in range(1, len(own)) if Counter(p[-n:] for p in set(parts))[own[-n:]] == 1
-        )
-        return os.path.join(*own[-next(depths, len(own)) :])
-
-    return list(map(name, parts))
-
-
-def _sections(name: str, found: Analysis, models: list[Model]) -> list[Section]:
-    items: list[Item] = [Player("", Path(str(found.path)).absolute().as_uri())]
-    items += [_timeline(found)] if found.timeline is not None else []
-    for title, values in (
-        ("Genre: probabilities", found.genre_probabilities),
-        ("Tags: weights", found.tags),
-    ):
-        if values:
-            names = sorted(values, key=values.__getitem__, reverse=True)[:8]
-            items.append(bars(title, names, [values[name] for name in names], ".0%", top=1))
-    text = [f"Note: {found.note}."] * bool(found.note) + [MOODS] * (found.timeline is not None)
-
-    segments = list(Recording(str(found.path), whole=False))
-    first = next(iter(Recording(str(found.path), whole=True))).pieces()[0]
-    sections = [Section(name, text, items, _lead(found))]
-    for model in models:
-        if isinstance(model, GenreModel) and found.genre:
-            sections += _atoms_behind(name, found.genre, model, segments)
-    if pictures := _features(models, first):
-        shown = f"What the models take from its first {clock(first.seconds)} of sound."
-        sections.append(Section(f"{name}: features", [shown], pictures))
-    return sections
+def _short_names(paths: list[str]) -> list[str]:
+    """Return each file's name, with as many of its folders as are needed to make it unique."""
+    all_parts = [Path(path).absolute().parts for path in paths]
+    names = []
+    for parts in all_parts:
+        others = set(all_parts) - {parts}
+        depth = 1
+        while depth < len(parts) and any(other[-depth:] == parts[-depth:] for other in others):
+            depth += 1
+        names.append(os.path.join(*parts[-depth:]))
+    return names
 
 
-def _lead(found: Analysis) -> str:
-    parts = [clock(found.seconds or 0) + " long"]
-    if NOT_MUSIC in (found.note or ""):
+def _models_section(models: list[Model]) -> Section:
+    rows = [
+        [model.task, model.origin.name if model.origin else "", model.method] for model in models
+    ]
+    return Section("Models", items=[Table("", [["task", "model", "method"], *rows])])
+
+
+def _results_section(name: str, analysis: Analysis) -> Section:
+    """Return a section with a player and the track's emotion, genre and tags."""
+    text = []
+    items: list[Item] = [Player("", Path(str(analysis.path)).absolute().as_uri())]
+    if analysis.note:
+        text.append(f"Note: {analysis.note}.")
+    if analysis.timeline is not None:
+        text.append(MOODS)
+        items.append(_timeline_plot(analysis))
+    if analysis.genre_probabilities:
+        items.append(_top_bars("Genre: probabilities", analysis.genre_probabilities))
+    if analysis.tags:
+        items.append(_top_bars("Tags: weights", analysis.tags))
+    return Section(name, text, items, _summary(analysis))
+
+
+def _summary(analysis: Analysis) -> str:
+    """Return the track's length, genre and emotion in one line."""
+    parts = [clock(analysis.seconds or 0) + " long"]
+    if NOT_MUSIC in (analysis.note or ""):
         return f"{parts[0]}. It does not sound like music, so what follows means little."
-    if found.genre and found.genre_probabilities:
-        parts.append(f"most likely {found.genre} ({found.genre_probabilities[found.genre]:.0%})")
-    if found.valence is not None:
-        parts.append(f"valence {found.valence:+.2f} and arousal {found.arousal:+.2f}")
+    if analysis.genre and analysis.genre_probabilities:
+        probability = analysis.genre_probabilities[analysis.genre]
+        parts.append(f"most likely {analysis.genre} ({probability:.0%})")
+    if analysis.valence is not None:
+        parts.append(f"valence {analysis.valence:+.2f} and arousal {analysis.arousal:+.2f}")
     return "; ".join(parts) + "."
 
 
-def _timeline(found: Analysis) -> Plot:
-    """Silence has no rows, and breaks the lines."""
-    assert found.timeline is not None
-    gaps = np.flatnonzero(np.diff(found.timeline[:, 0]) > 1.5 * BLOCK_SECONDS) + 1
-    ends, valence, arousal = np.insert(found.timeline, gaps, np.nan, axis=0).T
-    times = ends - BLOCK_SECONDS / 2
-    series = [Series("valence", times, valence), Series("arousal", times, arousal, 1, True)]
-    x, title = Axis.of_time(0, found.seconds or 1), "Emotion over time; click it to play from there"
-    return Plot(title, x, Axis.over("", [-1, 1]), series, size="wide", timed=True)
+def _top_bars(title: str, values: dict[str, float]) -> Bars:
+    """Draw the largest of some values from 0 to 1, as percentages."""
+    names = sorted(values, key=lambda name: values[name], reverse=True)[:_MAX_BARS]
+    return bars(title, names, [values[name] for name in names], ".0%", top=1)
 
 
-def _atoms_behind(
-    name: str, genre: str, model: GenreModel, segments: list[Segment]
-) -> list[Section]:
-    features = [own for segment in segments for own in model.front_end.extract(segment)]
-    choices = [own for own in model.atoms_behind(features, genre) if own.weight > 0]
+def _timeline_plot(analysis: Analysis) -> Plot:
+    """Plot valence and arousal over time."""
+    assert analysis.timeline is not None
+    # The timeline has no rows for a silent gap. A row of NaN there breaks the lines.
+    gaps = np.flatnonzero(np.diff(analysis.timeline[:, 0]) > 1.5 * BLOCK_SECONDS) + 1
+    block_ends, valence, arousal = np.insert(analysis.timeline, gaps, np.nan, axis=0).T
+    times = block_ends - BLOCK_SECONDS / 2
+    series = [
+        Series("valence", times, valence, colour=0),
+        Series("arousal", times, arousal, colour=1, dashed=True),
+    ]
+    time_axis = Axis.of_time(0, analysis.seconds or 1)
+    title = "Emotion over time; click it to play from there"
+    return Plot(title, time_axis, Axis.over("", [-1, 1]), series, size="wide", timed=True)
+
+
+def _atom_sections(name: str, analysis: Analysis, models: list[Model]) -> list[Section]:
+    """Return a section for each genre model, with the atoms that raise the predicted genre."""
+    genre = analysis.genre
+    segments = list(Recording(str(analysis.path), whole=False))
+    if not genre:
+        return []
     text = (
         "The track uses these atoms more than the model's training tracks did. Each weight is "
         f"what that adds to the score of {genre}, among many smaller ones. {COLOURS}"
     )
-    pictures = draw_choices(model.atoms(), choices)
-    return [Section(f"{name}: the atoms behind {genre}", [text], pictures)] if pictures else []
+    sections = []
+    for model in models:
+        if not isinstance(model, GenreModel):
+            continue
+        features = []
+        for segment in segments:
+            features += model.front_end.extract(segment)
+        choices = [choice for choice in model.atoms_behind(features, genre) if choice.weight > 0]
+        if figures := draw_choices(model.atoms(), choices):
+            sections.append(Section(f"{name}: the atoms behind {genre}", [text], figures))
+    return sections
 
 
-def _features(models: list[Model], segment: Segment) -> list[Plot]:
+def _feature_sections(name: str, analysis: Analysis, models: list[Model]) -> list[Section]:
+    """Return a section with the features and codes of the track's start, if the models have any."""
+    first_segment = next(iter(Recording(str(analysis.path), whole=True)))
+    piece = first_segment.pieces()[0]
     front_ends = {model.front_end.key: model.front_end for model in models}
-    pictures = [own for each in front_ends.values() for own in each.pictures(segment.samples)]
-    coded = (model.codes(model.front_end.extract(segment)[0]) for model in models)
-    for what, codes in dict(filter(None, coded)).items():
-        atoms = np.arange(codes.shape[1])
-        pictures.append(Picture(f"Sparse codes of {what}", np.abs(codes), "atom", atoms))
-    x, plots = Axis.of_time(segment.start_seconds, segment.start_seconds + segment.seconds), []
-    for title, frames, label, places in pictures:
-        step = len(frames) // _COLUMNS + 1
-        image = heatmap(pool(frames.astype(np.float32), length=step, hop=step).T)
-        size = "wide" if label == "atom" else "half"
-        plots.append(
-            Plot(title, x, Axis.of_cells(label, places), image=image, size=size, timed=True)
-        )
-    return plots
+    pictures = []
+    for front_end in front_ends.values():
+        pictures += front_end.pictures(piece.samples)
+    pictures += _code_pictures(models, piece)
+    if not pictures:
+        return []
+    time_axis = Axis.of_time(piece.start_seconds, piece.start_seconds + piece.seconds)
+    plots = [_picture_plot(picture, time_axis) for picture in pictures]
+    text = f"What the models take from its first {clock(piece.seconds)} of sound."
+    return [Section(f"{name}: features", [text], plots)]
+
+
+def _code_pictures(models: list[Model], piece: Segment) -> list[Picture]:
+    """Return a picture of the sparse codes for each kind of input that the models code."""
+    pictures = {}
+    for model in models:
+        named_codes = model.codes(model.front_end.extract(piece)[0])
+        if named_codes is not None:
+            input_name, codes = named_codes
+            title = f"Sparse codes of {input_name}"
+            pictures[title] = Picture(title, np.abs(codes), "atom", np.arange(codes.shape[1]))
+    return list(pictures.values())
+
+
+def _picture_plot(picture: Picture, time_axis: Axis) -> Plot:
+    """Draw a picture as a heat map over time. Frames are pooled to limit the image's width."""
+    title, frames, y_title, y_values = picture
+    step = len(frames) // _MAX_IMAGE_COLUMNS + 1
+    image = heatmap(pool(frames.astype(np.float32), length=step, hop=step).T)
+    y_axis = Axis.of_cells(y_title, y_values)
+    size = "wide" if y_title == "atom" else "half"
+    return Plot(title, time_axis, y_axis, image=image, size=size, timed=True)
