@@ -5,17 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
+from sparsetone.arrays import Array
 from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.audio.pooling import pool
 from sparsetone.audio.recording import Recording, Segment
 from sparsetone.models.base import Model
 from sparsetone.models.genre import NOT_MUSIC, GenreModel
+from sparsetone.models.multiscale import EmbeddingModel
 from sparsetone.pipeline.analysis import Analysis
-from sparsetone.pipeline.features import Picture
+from sparsetone.pipeline.features import Picture, SegmentFeatures
 from sparsetone.report.atoms import COLOURS, draw_choices
 from sparsetone.report.axes import Axis
 from sparsetone.report.figures import Bars, Plot, Series, bars, heatmap
 from sparsetone.report.page import Item, Player, Section, Table, write_page
+from sparsetone.sparse.dictionary import Atoms
 from sparsetone.text import clock
 
 MOODS = (
@@ -29,13 +32,16 @@ _MAX_BARS = 8
 def write_track_report(analyses: list[Analysis], models: list[Model], path: Path) -> None:
     """Write a page with the results for each track. A track that failed is shown with its error."""
     names = _short_names([str(analysis.path) for analysis in analyses])
+    # Computing a model's atoms is slow, so it is done once for all the tracks.
+    genre_models = [(model, model.atoms()) for model in models if isinstance(model, GenreModel)]
     sections = []
     for name, analysis in zip(names, analyses, strict=True):
         if analysis.error:
             sections.append(Section(name, lead=f"It could not be analysed: {analysis.error}."))
             continue
         sections.append(_results_section(name, analysis))
-        sections += _atom_sections(name, analysis, models)
+        for model, dictionaries in genre_models:
+            sections += _atom_sections(name, analysis, model, dictionaries)
         sections += _feature_sections(name, analysis, models)
     sections.append(_models_section(models))
     subject = names[0] if len(names) == 1 else f"{len(names)} tracks"
@@ -113,27 +119,25 @@ def _timeline_plot(analysis: Analysis) -> Plot:
     return Plot(title, time_axis, Axis.over("", [-1, 1]), series, size="wide", timed=True)
 
 
-def _atom_sections(name: str, analysis: Analysis, models: list[Model]) -> list[Section]:
-    """Return a section for each genre model, with the atoms that raise the predicted genre."""
+def _atom_sections(
+    name: str, analysis: Analysis, model: GenreModel, dictionaries: list[Atoms]
+) -> list[Section]:
+    """Return a section with the atoms that raise the predicted genre's score, if there are any."""
     genre = analysis.genre
-    segments = list(Recording(str(analysis.path), whole=False))
     if not genre:
+        return []
+    features = []
+    for segment in Recording(str(analysis.path), whole=False):
+        features += model.front_end.extract(segment)
+    choices = [choice for choice in model.atoms_behind(features, genre) if choice.weight > 0]
+    if not choices:
         return []
     text = (
         "The track uses these atoms more than the model's training tracks did. Each weight is "
         f"what that adds to the score of {genre}, among many smaller ones. {COLOURS}"
     )
-    sections = []
-    for model in models:
-        if not isinstance(model, GenreModel):
-            continue
-        features = []
-        for segment in segments:
-            features += model.front_end.extract(segment)
-        choices = [choice for choice in model.atoms_behind(features, genre) if choice.weight > 0]
-        if figures := draw_choices(model.atoms(), choices):
-            sections.append(Section(f"{name}: the atoms behind {genre}", [text], figures))
-    return sections
+    figures = draw_choices(dictionaries, choices)
+    return [Section(f"{name}: the atoms behind {genre}", [text], figures)]
 
 
 def _feature_sections(name: str, analysis: Analysis, models: list[Model]) -> list[Section]:
@@ -154,11 +158,21 @@ def _feature_sections(name: str, analysis: Analysis, models: list[Model]) -> lis
 
 
 def _code_pictures(models: list[Model], piece: Segment) -> list[Picture]:
-    """Return a picture of the sparse codes for each kind of input that the models code."""
+    """Return a picture of the sparse codes for each kind of input that the models code.
+
+    Features and codes are computed only once for models that share a front end or an embedder.
+    """
+    features: dict[str, SegmentFeatures] = {}
+    codes_by_coder: dict[str, tuple[str, Array] | None] = {}
     pictures = {}
     for model in models:
-        named_codes = model.codes(model.front_end.extract(piece)[0])
-        if named_codes is not None:
+        front_end = model.front_end
+        if front_end.key not in features:
+            features[front_end.key] = front_end.extract(piece)[0]
+        coder_key = model.embedder.key if isinstance(model, EmbeddingModel) else model.key
+        if coder_key not in codes_by_coder:
+            codes_by_coder[coder_key] = model.codes(features[front_end.key])
+        if named_codes := codes_by_coder[coder_key]:
             input_name, codes = named_codes
             title = f"Sparse codes of {input_name}"
             pictures[title] = Picture(title, np.abs(codes), "atom", np.arange(codes.shape[1]))
