@@ -84,9 +84,10 @@ def test_the_starters_give_everything_in_one_row(run, paths):
 
 
 def test_runners_up_are_shown_only_when_unsure(capsys):
+    from sparsetone.cli.analyze import genre_cell
     from sparsetone.cli.rows import write_rows
 
-    rows = [{"genre_probabilities": {"a": p, "b": 0.95 - p, "c": 0.05}} for p in (0.85, 0.5)]
+    rows = [{"genre": genre_cell({"a": p, "b": 0.95 - p, "c": 0.05})} for p in (0.85, 0.5)]
     write_rows(rows, ["genre"], "table")
     assert capsys.readouterr().out.splitlines() == ["genre", "a 85%", "a 50%, b 45%"]
 

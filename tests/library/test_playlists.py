@@ -1,5 +1,6 @@
 """Filters, playlists, seeds and albums, on a library whose values are known."""
 
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -167,7 +168,9 @@ def test_a_table_fits_the_terminal_and_a_pipe_gets_everything(invented, run, mon
         assert max(map(cell_len, lines)) <= 80
         assert lines[-1].endswith("in all")
     lines = run("list", "--library", invented.path).out.splitlines()
-    assert lines[2].split()[2:6:2] == ["001", "rock?"]
+    header, _, second_track = (re.split(r"\s{2,}", line) for line in lines[:3])
+    cells = dict(zip(header, second_track, strict=True))
+    assert (cells["title"], cells["genre"]) == ("001", "rock? 27%")
     assert ("1:00:00" in lines[8], "rock 80%" in lines[8]) == (True, True)
     assert lines[-2].endswith("not music")
 

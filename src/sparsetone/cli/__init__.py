@@ -23,54 +23,65 @@ from sparsetone.cli import (
     similar,
     train,
 )
+from sparsetone.cli.commands import Command, add_command
 from sparsetone.cli.messages import say
 from sparsetone.errors import one_line
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command("demo")(demo.demo)
-app.command("analyze")(analyze.analyze)
-app.command("train")(train.train)
-app.command("evaluate")(evaluate.evaluate)
-app.command("distances")(distances.distances)
-app.command("scan")(scan.scan)
-app.command("forget")(forget.forget)
-app.command("similar")(similar.similar)
-app.command("list")(list_tracks.list_tracks)
-app.command("map")(map_library.map_library)
-app.command("inspect")(inspect.inspect)
-
-
-@app.callback(invoke_without_command=True)
-def _root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
-    """Name a track's genre, follow its emotion and find tracks like it."""
-    if version:
-        print(f"sparsetone {__version__}")
-        raise typer.Exit
+COMMANDS: dict[str, Command] = {
+    "demo": demo.demo,
+    "analyze": analyze.analyze,
+    "train": train.train,
+    "evaluate": evaluate.evaluate,
+    "distances": distances.distances,
+    "scan": scan.scan,
+    "forget": forget.forget,
+    "similar": similar.similar,
+    "list": list_tracks.list_tracks,
+    "map": map_library.map_library,
+    "inspect": inspect.inspect,
+}
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. Whatever stops it is reported in one line, with exit status 2."""
+    """Run a command. An error that stops it is reported in one line, with exit status 2."""
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # Before macOS 15, only this limits BLAS.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if arguments is None and os.name == "nt":
-        arguments = [match for given in sys.argv[1:] for match in expand_wildcards(given)]
+        arguments = [path for argument in sys.argv[1:] for path in expand_wildcards(argument)]
     try:
-        app(arguments, prog_name="sparsetone", windows_expand_args=False)
+        build_app()(arguments, prog_name="sparsetone", windows_expand_args=False)
     except (ValueError, OSError, MemoryError, sqlite3.Error) as error:
         if os.environ.get("SPARSETONE_TRACEBACK"):
             raise
         if isinstance(error, OSError) and error.errno == errno.EINVAL:
             _exit_if_output_is_closed()
-        library = isinstance(error, sqlite3.Error)
-        say(f"error: {f'the library: {error}' if library else one_line(error)}")
+        if isinstance(error, sqlite3.Error):
+            say(f"error: the library: {error}")
+        else:
+            say(f"error: {one_line(error)}")
         sys.exit(2)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback(invoke_without_command=True)(_root)
+    for name, command in COMMANDS.items():
+        add_command(app, name, command)
+    return app
+
+
+def _root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """Name a track's genre, follow its emotion and find tracks like it."""
+    if version:
+        print(f"sparsetone {__version__}")
+        raise typer.Exit
 
 
 def _exit_if_output_is_closed() -> None:
@@ -83,7 +94,7 @@ def _exit_if_output_is_closed() -> None:
 
 
 def expand_wildcards(argument: str) -> list[str]:
-    """Expand ``~``, ``*`` and ``?``, as Windows's shells do not. A file's name stays as typed."""
+    """Expand ``~``, ``*`` and ``?``, which Windows's shells do not. An existing name is kept."""
     if os.path.lexists(argument):
         return [argument]
     path = os.path.expanduser(argument)

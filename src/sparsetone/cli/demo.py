@@ -1,20 +1,19 @@
-"""``sparsetone demo``."""
+"""The command ``sparsetone demo``."""
 
 import tempfile
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from sparsetone.cli import options
 from sparsetone.cli.messages import progress, say
+from sparsetone.cli.options import Heading, option
 
 _METHODS = {
     "genre": ["multiscale", "sc", "mfcc"],
     "emotion": ["multiscale", "mfcc"],
     "similarity": ["multiscale", "coupled"],
 }
-_SMALL = {
+_QUICK_SETTINGS = {
     "genre": {"max_iter": 20},
     "emotion": {"max_iter": 20},
     "similarity": {"max_iter": 20, "n_words": 100},
@@ -24,17 +23,24 @@ _SMALL = {
 def demo(
     output: Annotated[
         Path | None,
-        Option(
+        option(
+            Heading.OUTPUT,
             "--output",
             "-o",
             metavar="DIR",
-            help="Where to write. [default: a new temporary folder]",
+            help="The folder to write to. [default: a new temporary folder]",
         ),
     ] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
 ) -> None:
-    """Make up some music, score all three tasks on it, and draw its map. Needs no download."""
+    """Synthesise some music, score all three tasks on it, and draw its map.
+
+    It needs no download and no music of yours.
+
+    Examples:
+        sparsetone demo -o demo
+    """
     from sparsetone.cli.outputs import check_output
     from sparsetone.cli.scores import write_evaluation
     from sparsetone.evaluation.collection import write_collection
@@ -43,18 +49,19 @@ def demo(
 
     folder = (output or Path(tempfile.mkdtemp(prefix="sparsetone-demo-"))).absolute()
     folder.mkdir(parents=True, exist_ok=True)
-    report, drawing = folder / "report.html", folder / "map.html"
-    for page in report, drawing:
+    report, map_page = folder / "report.html", folder / "map.html"
+    for page in report, map_page:
         check_output(page, "page")
     say(f"Synthesising music in {folder / 'music'}")
-    labels, evaluations = write_collection(folder / "music"), []
-    for task, names in _METHODS.items():
+    labels = write_collection(folder / "music")
+    evaluations = []
+    for task, methods in _METHODS.items():
         evaluations.append(
             evaluate(
                 task,
                 labels,
-                methods=names,
-                settings=_SMALL[task],
+                methods=methods,
+                settings=_QUICK_SETTINGS[task],
                 folds=3,
                 random_state=seed,
                 n_jobs=jobs,
@@ -64,12 +71,12 @@ def demo(
         write_evaluation(evaluations[-1], "table", brief=True)
         print(flush=True)
     write_evaluation_report(evaluations, report)
-    _draw_map(labels, drawing, seed, jobs)
-    print(f"Open these in a browser.\nMap: {drawing}\nReport: {report}")
+    _draw_map(labels, map_page, seed, jobs)
+    print(f"Open these in a browser.\nMap: {map_page}\nReport: {report}")
 
 
 def _draw_map(labels: Path, path: Path, seed: int, jobs: int | None) -> None:
-    """With models that learn the synthetic styles, which the starters have never heard."""
+    """Draw the map with newly trained models, because the starters do not know these styles."""
     from sparsetone.datasets.sources import read_sources
     from sparsetone.library.library import Library
     from sparsetone.models.files import starter
@@ -78,7 +85,9 @@ def _draw_map(labels: Path, path: Path, seed: int, jobs: int | None) -> None:
     from sparsetone.report.map import write_map
     from sparsetone.workers import Workers
 
-    reuse, workers, models = starter("similarity"), Workers(jobs, progress=progress), []
+    reuse = starter("similarity")
+    workers = Workers(jobs, progress=progress)
+    models = []
     for task in _METHODS:
         train_set = TrainSet.read(read_sources([labels], task).examples, [reuse.front_end], workers)
         method = find_method(task, "multiscale").configure({}, reuse)

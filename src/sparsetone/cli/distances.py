@@ -1,33 +1,43 @@
-"""``sparsetone distances``."""
+"""The command ``sparsetone distances``."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from sparsetone.cli import options
 from sparsetone.cli.messages import finish, progress, say
+from sparsetone.cli.options import Heading, option
 from sparsetone.errors import InputError
 
 
 def distances(
     output: options.Output,
     paths: Annotated[list[str] | None, Argument(help="Audio files or folders.")] = None,
-    listed: Annotated[
-        Path | None, Option("--list", metavar="FILE", help="A file with one path on each line.")
+    list_file: Annotated[
+        Path | None,
+        option(Heading.DATA, "--list", metavar="FILE", help="A file with one path on each line."),
     ] = None,
     model: Annotated[
-        str, Option(metavar="FILE", help="A similarity model.")
+        str, option(Heading.ANALYSIS, metavar="FILE", help="The similarity model.")
     ] = "starter:similarity",
     top: Annotated[
-        int | None, Option(metavar="K", min=1, help="Write only each track's K nearest.")
+        int | None,
+        option(
+            Heading.OUTPUT, metavar="K", min=1, help="Write only each track's K nearest tracks."
+        ),
     ] = None,
     facet: options.Facet = None,
     whole: options.Whole = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Write MIREX's full distance matrix or, with --top, its sparse one."""
+    """Write the distances between tracks, as MIREX's full or sparse matrix.
+
+    Examples:
+        sparsetone distances Music -o distances.txt
+        sparsetone distances --list tracks.txt --top 100 -o nearest.txt
+    """
     import numpy as np
 
     from sparsetone.cli.outputs import check_output
@@ -45,7 +55,8 @@ def distances(
     from sparsetone.storage import mirex
     from sparsetone.workers import Workers
 
-    tracks = expand([*(paths or []), *(read_path_list(listed) if listed else [])])
+    listed_paths = read_path_list(list_file) if list_file else []
+    tracks = expand([*(paths or []), *listed_paths])
     if not tracks:
         raise InputError("give audio files, folders, or --list FILE")
     if top is None:
@@ -53,7 +64,7 @@ def distances(
     else:
         check_neighbour_count(len(tracks), top)
         mirex.check_names(tracks)
-    check_output(output, "distances", [listed])
+    check_output(output, "distances", [list_file])
     trained = read_model(model)
     if not isinstance(trained, DistanceModel):
         raise InputError(
@@ -61,21 +72,22 @@ def distances(
         )
     facet = trained.check_facet(facet)
 
-    kept, vectors = [], []
-    for found in analyse_all([trained], tracks, Workers(jobs, scheduler, progress), whole=whole):
-        if found.error or found.note:
-            say(f"{found.path}: {found.error or found.note}")
-        if found.similarity_vector is not None:
-            kept.append(str(found.path))
-            vectors.append(found.similarity_vector)
-    if not kept:
+    analysed_paths, vectors = [], []
+    workers = Workers(jobs, scheduler, progress)
+    for analysis in analyse_all([trained], tracks, workers, whole=whole):
+        if analysis.error or analysis.note:
+            say(f"{analysis.path}: {analysis.error or analysis.note}")
+        if analysis.similarity_vector is not None:
+            analysed_paths.append(str(analysis.path))
+            vectors.append(analysis.similarity_vector)
+    if not analysed_paths:
         raise InputError("no track could be analysed")
-    name = f"Sparsetone {trained.method} distances, facet {facet}"
+    title = f"Sparsetone {trained.method} distances, facet {facet}"
     if top is None:
-        mirex.write_full(output, name, kept, full_matrix(trained, np.array(vectors), facet, jobs))
+        matrix = full_matrix(trained, np.array(vectors), facet, jobs)
+        mirex.write_full(output, title, analysed_paths, matrix)
     else:
-        mirex.write_sparse(
-            output, name, kept, *nearest(trained, np.array(vectors), top, facet, jobs)
-        )
-    say(f"Wrote distances among {len(kept):,} tracks to {output}")
-    finish(len(tracks) - len(kept))
+        neighbours, neighbour_distances = nearest(trained, np.array(vectors), top, facet, jobs)
+        mirex.write_sparse(output, title, analysed_paths, neighbours, neighbour_distances)
+    say(f"Wrote distances among {len(analysed_paths):,} tracks to {output}")
+    finish(len(tracks) - len(analysed_paths))

@@ -1,14 +1,17 @@
-"""``sparsetone evaluate``."""
+"""The command ``sparsetone evaluate``."""
 
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from sparsetone.cli import options
 from sparsetone.cli.messages import finish, progress, say
-from sparsetone.tasks import Task
+from sparsetone.cli.options import Heading, option
+
+
+class SplitBy(StrEnum):
+    artist = "artist"
+    track = "track"
 
 
 class Protocol(StrEnum):
@@ -17,24 +20,41 @@ class Protocol(StrEnum):
 
 
 def evaluate(
-    task: Task,
+    task: options.TaskName,
     data: options.Data,
     method: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="A method; may be repeated. [default: multiscale]"),
+        option(
+            Heading.METHOD,
+            metavar="NAME",
+            help="A method to score. May be repeated. [default: multiscale]",
+        ),
     ] = None,
     settings: options.Settings = None,
     model: Annotated[
-        str | None, Option(metavar="FILE", help="Score this trained model as it is.")
+        str | None,
+        option(
+            Heading.METHOD,
+            metavar="FILE",
+            help="Score this trained model, without training it again.",
+        ),
     ] = None,
     folds: Annotated[
-        int, Option(metavar="N", help="Folds, unless the data has a split column.")
+        int,
+        option(
+            Heading.FOLDS,
+            metavar="N",
+            help="The number of folds, unless the data has a split column.",
+        ),
     ] = 5,
     split_by: Annotated[
-        options.SplitBy, Option(help="What folds keep whole.")
-    ] = options.SplitBy.artist,
+        SplitBy, option(Heading.FOLDS, help="With 'artist', each artist's tracks stay in one fold.")
+    ] = SplitBy.artist,
     protocol: Annotated[
-        Protocol, Option(help="thesis-table-2 lets the dictionary hear the test tracks.")
+        Protocol,
+        option(
+            Heading.FOLDS, help="thesis-table-2 also learns the dictionary from the test tracks."
+        ),
     ] = Protocol.held_out,
     reuse: options.Reuse = None,
     from_tags: options.FromTags = False,
@@ -42,14 +62,23 @@ def evaluate(
     report: options.Report = None,
     predictions: Annotated[
         Path | None,
-        Option(metavar="FILE.csv", help="Write each track's fold and out-of-fold answer."),
+        option(
+            Heading.OUTPUT,
+            metavar="FILE.csv",
+            help="Write each track's fold and out-of-fold prediction.",
+        ),
     ] = None,
-    form: Annotated[options.Format, Option("--format")] = options.Format.table,
+    form: options.OutputFormat = options.Format.table,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Score methods, or a trained model, on the same held-out tracks beside a baseline."""
+    """Score methods, or a trained model, on held-out tracks beside a baseline.
+
+    Examples:
+        sparsetone evaluate genre labels.csv --method multiscale --method mfcc
+        sparsetone evaluate emotion ratings.csv --model starter:emotion --report scores.html
+    """
     from sparsetone.cli.outputs import check_output
     from sparsetone.cli.scores import write_evaluation, write_predictions
     from sparsetone.evaluation import run

@@ -1,4 +1,4 @@
-"""``sparsetone forget``."""
+"""The command ``sparsetone forget``."""
 
 from typing import Annotated
 
@@ -12,7 +12,11 @@ def forget(
     paths: Annotated[list[str], Argument(help="Files or folders, which need not exist.")],
     library: options.LibraryFile = None,
 ) -> None:
-    """Remove tracks from the library. Their files are not touched."""
+    """Remove tracks from the library. Their files are not changed.
+
+    Examples:
+        sparsetone forget ~/Music/Audiobooks
+    """
     from sparsetone.library.library import Library
 
     with Library(library, create=False, notify=say) as opened:

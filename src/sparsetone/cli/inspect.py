@@ -1,4 +1,4 @@
-"""``sparsetone inspect``."""
+"""The command ``sparsetone inspect``."""
 
 from typing import Annotated
 
@@ -14,7 +14,11 @@ def inspect(
     ],
     report: options.Report = None,
 ) -> None:
-    """Show what a model is, and with --report what it has learned."""
+    """Describe a model and, with --report, draw what it has learned.
+
+    Examples:
+        sparsetone inspect starter:genre --report model.html
+    """
     from sparsetone.cli.outputs import check_output
     from sparsetone.cli.table import write_table
     from sparsetone.models.files import read_model
@@ -22,8 +26,8 @@ def inspect(
 
     check_output(report, "page")
     trained = read_model(model)
-    first, *rest = model_facts(trained)
-    write_table(first, rest)
+    first_row, *other_rows = model_facts(trained)
+    write_table(first_row, other_rows)
     if report:
         write_model_report(trained, model, report)
         say(f"Wrote {report}")

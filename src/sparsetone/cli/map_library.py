@@ -1,4 +1,4 @@
-"""``sparsetone map``."""
+"""The command ``sparsetone map``."""
 
 from sparsetone.cli import options
 from sparsetone.cli.messages import say
@@ -6,11 +6,15 @@ from sparsetone.cli.messages import say
 
 def map_library(
     output: options.Output,
-    library: options.LibraryFile = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    library: options.LibraryFile = None,
 ) -> None:
-    """Draw the library by emotion and by similarity, as one page that plays the tracks."""
+    """Draw the library by emotion and by similarity, on a page that plays the tracks.
+
+    Examples:
+        sparsetone map -o map.html
+    """
     from sparsetone.cli.outputs import check_output
     from sparsetone.cli.tracks import say_outdated
     from sparsetone.library.library import Library

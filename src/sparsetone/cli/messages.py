@@ -1,4 +1,4 @@
-"""Standard error: messages and progress."""
+"""Messages and progress, which go to standard error."""
 
 import sys
 import time
@@ -19,19 +19,19 @@ def say(message: str) -> None:
 
 
 def say_each(remarks: Mapping[str, str]) -> None:
-    """Print a remark for each of some tracks."""
+    """Print one line for each path, with its remark."""
     for path, remark in remarks.items():
         say(f"{path}: {remark}")
 
 
 def finish(failures: int) -> None:
-    """End the command: with status 1 if any track failed."""
+    """End the command. The exit status is 1 if any track failed."""
     raise typer.Exit(1 if failures else 0)
 
 
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[], None]]:
-    """A bar on a terminal, and an occasional line in a log. Both give the time remaining."""
+    """Show progress: as a bar on a terminal, or else as a line now and then."""
     if not sys.stderr.isatty() or total < 2:
         yield _log_lines(label, total)
         return
@@ -39,23 +39,26 @@ def progress(label: str, total: int) -> Iterator[Callable[[], None]]:
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    shared = sys.stdout.isatty()  # Results then scroll past above the bar.
+    results_on_screen = sys.stdout.isatty()  # They then scroll past above the bar.
     with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=shared
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=results_on_screen
     ) as bar:
         task = bar.add_task(label, total=total)
         yield lambda: bar.advance(task)
 
 
 def _log_lines(label: str, total: int) -> Callable[[], None]:
-    started = last = time.monotonic()
+    """Return a function that counts one finished item, and sometimes prints the progress."""
+    start_time = last_line_time = time.monotonic()
     done = 0
 
     def advance() -> None:
-        nonlocal done, last
-        done, now = done + 1, time.monotonic()
-        if now - last > _LOG_SECONDS and done < total:
-            last, left = now, timedelta(seconds=round((now - started) / done * (total - done)))
-            say(f"{label}: {done:,} of {total:,}, {left} remaining")
+        nonlocal done, last_line_time
+        done += 1
+        now = time.monotonic()
+        if now - last_line_time > _LOG_SECONDS and done < total:
+            last_line_time = now
+            remaining = timedelta(seconds=round((now - start_time) / done * (total - done)))
+            say(f"{label}: {done:,} of {total:,}, {remaining} remaining")
 
     return advance

@@ -1,4 +1,4 @@
-"""Which files a command may replace: only those of the kind that it is writing."""
+"""Writing output files. A command replaces only a file of the kind that it writes."""
 
 import codecs
 import re
@@ -10,7 +10,7 @@ from sparsetone.datasets.files import AUDIO_SUFFIXES
 from sparsetone.errors import InputError
 from sparsetone.storage.atomic import check_writable, replacing
 
-_KINDS = {  # What each is called, and how it starts
+_KINDS = {  # For each kind of file: its name in messages, and a pattern for its first bytes
     "model": ("a Sparsetone model", rb'.{8}\{.*"sparsetone"'),
     "page": ("an HTML page", rb"(?i)\s*<(!doctype )?html"),
     "distances": ("a file of distances", rb"Sparsetone \S+ distances"),
@@ -23,7 +23,7 @@ _KINDS = {  # What each is called, and how it starts
 
 
 def check_output(path: Path | None, kind: str, inputs: Iterable[str | Path | None] = ()) -> None:
-    """Refuse, before any work, an output that cannot be written or would destroy something."""
+    """Refuse an output that cannot be written, or that would destroy another kind of file."""
     if path is None:
         return
     check_writable(path)
@@ -34,10 +34,10 @@ def check_output(path: Path | None, kind: str, inputs: Iterable[str | Path | Non
     if any(other and Path(other).is_file() and path.samefile(other) for other in inputs):
         raise InputError(f"will not write over {path}, which this command reads")
     with path.open("rb") as file:
-        head = file.read(4096).removeprefix(b"\xef\xbb\xbf")
-    name, start = _KINDS[kind]
-    plain_playlist = kind == "m3u" and path.suffix.lower() in (".m3u", ".m3u8")
-    if head and not plain_playlist and not re.match(start, head, re.DOTALL):
+        head = file.read(4096).removeprefix(codecs.BOM_UTF8)
+    name, start_pattern = _KINDS[kind]
+    is_named_as_playlist = kind == "m3u" and path.suffix.lower() in (".m3u", ".m3u8")
+    if head and not is_named_as_playlist and not re.match(start_pattern, head, re.DOTALL):
         raise InputError(f"will not write over {path}, which is not {name}")
 
 

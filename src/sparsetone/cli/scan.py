@@ -1,35 +1,52 @@
-"""``sparsetone scan``."""
+"""The command ``sparsetone scan``."""
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from sparsetone.cli import options
 from sparsetone.cli.messages import finish, progress, say, say_each
+from sparsetone.cli.options import Heading, option
 
 
 def scan(
     folders: Annotated[list[str], Argument(help="Folders of music.")],
-    library: options.LibraryFile = None,
     model: options.Models = None,
     exclude: Annotated[
         list[str] | None,
-        Option(metavar="GLOB", help="Leave out such files or folders, in later scans too."),
+        option(
+            Heading.FILES,
+            metavar="PATTERN",
+            help="Leave out matching files or folders, in later scans too.",
+        ),
     ] = None,
     include: Annotated[
-        list[str] | None, Option(metavar="GLOB", help="Take back an earlier --exclude.")
+        list[str] | None,
+        option(Heading.FILES, metavar="PATTERN", help="Take back an earlier --exclude."),
     ] = None,
     whole: options.Whole = False,
     prune: Annotated[
-        bool, Option("--prune", help="Remove tracks whose files are gone from these folders.")
+        bool,
+        option(
+            Heading.FILES, "--prune", help="Remove tracks whose files are gone from these folders."
+        ),
     ] = False,
     retry_failed: Annotated[
-        bool, Option("--retry-failed", help="Try again files that failed before.")
+        bool,
+        option(Heading.FILES, "--retry-failed", help="Try the files that failed before again."),
     ] = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    library: options.LibraryFile = None,
 ) -> None:
-    """Add new and changed tracks to the library. Stop it at any time; it resumes."""
+    """Add new and changed tracks to the library.
+
+    You can stop it at any time. The next scan goes on from there.
+
+    Examples:
+        sparsetone scan ~/Music --exclude Podcasts
+        sparsetone scan ~/Music --prune
+    """
     from sparsetone.cli.tracks import say_outdated
     from sparsetone.library.library import Library
 
@@ -49,16 +66,15 @@ def scan(
         )
         say_each(report.failures)
         say_outdated(opened)
-        others = {
+        missing = "missing (kept)" if prune else "missing (kept; --prune removes them)"
+        other_counts = {
             "moved, copied or retagged": report.recognised,
             "failed": len(report.failures),
             "failed before (see list --failed)": report.failed_before,
-            "missing (kept)" if prune else "missing (kept; --prune removes them)": report.missing,
+            missing: report.missing,
             "removed": report.removed,
         }
-        counts = "".join(f", {count:,} {what}" for what, count in others.items() if count)
-        say(
-            f"{report.analysed:,} analysed, {report.unchanged:,} unchanged{counts}; "
-            f"{len(opened):,} tracks in {opened.path}"
-        )
+        counts = [f"{report.analysed:,} analysed", f"{report.unchanged:,} unchanged"]
+        counts += [f"{count:,} {outcome}" for outcome, count in other_counts.items() if count]
+        say(f"{', '.join(counts)}; {len(opened):,} tracks in {opened.path}")
     finish(len(report.failures))

@@ -7,25 +7,36 @@ from sparsetone.cli.rows import OutputRow, write_rows
 from sparsetone.cli.table import write_table
 from sparsetone.evaluation.records import Evaluation, Result
 
+_BRIEF_ROWS = 3
+
 
 def write_evaluation(evaluation: Evaluation, form: str, *, brief: bool = False) -> None:
-    """A table has a column for each method; CSV and JSON Lines have a row."""
+    """Print the scores. A table has a column for each method; CSV and JSON Lines have a row."""
     if form != "table":
         rows = [_row(evaluation, result) for result in evaluation.results]
-        plain = (name for row in rows for name, x in row.items() if not isinstance(x, dict | list))
-        write_rows(rows, list(dict.fromkeys(plain)), form)
+        write_rows(rows, _columns(rows), form)
         return
     print(f"{evaluation.task.capitalize()}: {evaluation.verdict}\n{evaluation.summary}\n")
     header, *body = evaluation.table()
-    write_table(header, body[:3] if brief else body)
+    write_table(header, body[:_BRIEF_ROWS] if brief else body)
     for result in evaluation.results:
         if "confusion" in result.details and not result.baseline and not brief:
-            classes, counts = result.details["classes"], result.details["confusion"]
-            print(f"\nConfusion of {result.method} (rows: true genre; columns: predicted)")
-            write_table(
-                ["", *classes],
-                [[name, *map(str, row)] for name, row in zip(classes, counts, strict=True)],
-            )
+            _write_confusion_matrix(result)
+
+
+def _write_confusion_matrix(result: Result) -> None:
+    classes, counts = result.details["classes"], result.details["confusion"]
+    print(f"\nConfusion of {result.method} (rows: true genre; columns: predicted)")
+    body = [[name, *map(str, row)] for name, row in zip(classes, counts, strict=True)]
+    write_table(["", *classes], body)
+
+
+def _columns(rows: list[OutputRow]) -> list[str]:
+    """The names of all the values that fit in one cell, in the order in which they appear."""
+    names = (
+        name for row in rows for name, value in row.items() if not isinstance(value, dict | list)
+    )
+    return list(dict.fromkeys(names))
 
 
 def _row(evaluation: Evaluation, result: Result) -> OutputRow:
@@ -38,7 +49,7 @@ def _row(evaluation: Evaluation, result: Result) -> OutputRow:
     row |= {name: getattr(result, name) for name in ("folds", "seconds", "settings")}
     row |= {
         "n_tracks": len(evaluation.paths),
-        "n_tested": sum(len(f.test) for f in evaluation.folds),
+        "n_tested": sum(len(fold.test) for fold in evaluation.folds),
     }
     row |= {name: getattr(evaluation, name) for name in ("split", "seed", "sources", "notes")}
     details = "classes", "confusion", "chosen", "auc_by_tag"
@@ -46,6 +57,7 @@ def _row(evaluation: Evaluation, result: Result) -> OutputRow:
 
 
 def write_predictions(evaluation: Evaluation, path: Path) -> None:
+    """Write each track's out-of-fold prediction as CSV."""
     rows = evaluation.predictions
     with printing_to(path):
         write_rows(rows, list(dict.fromkeys(name for row in rows for name in row)), "csv")

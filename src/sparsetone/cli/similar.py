@@ -1,12 +1,15 @@
-"""``sparsetone similar``."""
+"""The command ``sparsetone similar``."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from sparsetone.cli import options
 from sparsetone.cli.messages import say
+from sparsetone.cli.options import Heading, option
+from sparsetone.cli.query_options import FilterOptions, LimitOptions, OutputOptions
 from sparsetone.errors import InputError
+from sparsetone.library.query import Query
 
 
 def similar(
@@ -14,52 +17,51 @@ def similar(
         list[str],
         Argument(help="Files, folders or playlists; or a title, artist or album in quotes."),
     ],
-    k: Annotated[
-        int | None, Option("-k", metavar="N", min=1, help="How many. [default: 10]")
-    ] = None,
-    albums: Annotated[bool, Option("--albums", help="Rank whole albums.")] = False,
+    *,
+    albums: Annotated[bool, option(Heading.SEARCH, "--albums", help="Rank whole albums.")] = False,
     to: Annotated[
-        str | None, Option(metavar="TRACK", help="Move smoothly from the seed to this track.")
+        str | None,
+        option(Heading.SEARCH, metavar="TRACK", help="Move smoothly from the seed to this track."),
     ] = None,
     facet: options.Facet = None,
-    genre: options.Genre = None,
-    tag: options.Tag = None,
-    valence: options.Limits = None,
-    arousal: options.Limits = None,
-    seconds: options.Seconds = None,
-    minutes: options.Minutes = None,
-    per_artist: options.PerArtist = None,
     keep_duplicates: Annotated[
-        bool, Option("--keep-duplicates", help="List a song in each of its formats.")
+        bool,
+        option(
+            Heading.SEARCH, "--keep-duplicates", help="List a song once for each of its formats."
+        ),
     ] = False,
-    form: options.TrackForm = None,
-    output: options.TrackOutput = None,
-    relative_to: options.RelativeTo = None,
-    prefix: options.Prefix = None,
-    player: options.Player = None,
+    filters: FilterOptions,
+    limits: LimitOptions,
+    output: OutputOptions,
     library: options.LibraryFile = None,
 ) -> None:
-    """Find the library's tracks or albums that are most like one or more seeds."""
+    """Find the library's tracks or albums that sound most like some seeds.
+
+    Without -k or --minutes, it gives the ten nearest.
+
+    Examples:
+        sparsetone similar song.mp3 --minutes 60 --per-artist 2 -o hour.m3u8
+        sparsetone similar "Kind of Blue" --albums -k 5
+    """
     from sparsetone.cli.tracks import TrackWriter, say_outdated
     from sparsetone.library.library import Library
-    from sparsetone.library.players import PlayerView
 
-    writer = TrackWriter(form, output, PlayerView(relative_to, prefix, player), seeds)
+    writer = TrackWriter(output, inputs=seeds)
     if albums and to:
-        raise InputError("--to leads from track to track, and does not go with --albums")
-    shared: dict[str, Any] = {
-        "facet": facet,
-        "minutes": minutes,
-        "per_artist": per_artist,
-        "fold_duplicates": not keep_duplicates,
-        "relative_to": relative_to,
-        "prefix": prefix,
-        "notify": say,
-        **options.parse_filters(genre, tag, valence, arousal, seconds),
-    }
+        raise InputError("--to leads from one track to another, and does not go with --albums")
+    query = Query(
+        filters,
+        limits,
+        seeds=tuple(seeds),
+        to=to,
+        facet=facet,
+        fold_duplicates=not keep_duplicates,
+        relative_to=output.relative_to,
+        prefix=output.prefix,
+    )
     with Library(library, create=False, notify=say) as opened:
         say_outdated(opened)
         if albums:
-            writer.albums(opened.similar_albums(seeds, k, **shared))
+            writer.write_albums(opened.search(say).similar_albums(query))
         else:
-            writer.tracks(opened.similar(seeds, k, to=to, **shared), "distance")
+            writer.write_tracks(opened.search(say).similar_tracks(query), with_distance=True)

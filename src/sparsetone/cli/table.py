@@ -1,4 +1,4 @@
-"""Aligned columns: fitted to a terminal, and complete anywhere else."""
+"""Printing aligned columns. They are cut to fit a terminal, and are complete anywhere else."""
 
 import shutil
 import sys
@@ -6,33 +6,42 @@ from collections.abc import Sequence
 
 from sparsetone.text import printable
 
-_TEXT_COLUMNS = ("artist", "album", "title", "path", "tags", "error")  # Those that may be cut
-_LEAST_WIDTH = 8
+_COLUMNS_THAT_MAY_BE_CUT = ("artist", "album", "title", "path", "tags", "error")
+_MIN_WIDTH = 8
 _GAP = "  "
 
 
 def write_table(header: Sequence[str], body: Sequence[Sequence[str]]) -> None:
-    """Columns that are empty in every row are left out."""
+    """Print a table. A column that is empty in every row is left out."""
     columns = [
-        own if "".join(own).isprintable() else list(map(printable, own))
-        for own in zip(header, *body, strict=True)
-        if not body or any(own[1:])
+        _printable_cells(column)
+        for column in zip(header, *body, strict=True)
+        if not body or any(column[1:])
     ]
     widths = [max(map(_width, column)) for column in columns]
     if sys.stdout.isatty():
-        widths = _fit(widths, [column[0] in _TEXT_COLUMNS for column in columns])
+        widths = _fit_terminal(
+            widths, [column[0] in _COLUMNS_THAT_MAY_BE_CUT for column in columns]
+        )
         columns = [
-            [_cut(cell, width, from_start=column[0] == "path") for cell in column]
+            [_cut(cell, width, keep_end=column[0] == "path") for cell in column]
             for column, width in zip(columns, widths, strict=True)
         ]
-    padded = (
+    padded_columns = (
         [cell + " " * (width - _width(cell)) for cell in column]
         for column, width in zip(columns, widths, strict=True)
     )
-    print("\n".join(_GAP.join(line).rstrip() for line in zip(*padded, strict=True)))
+    print("\n".join(_GAP.join(cells).rstrip() for cells in zip(*padded_columns, strict=True)))
+
+
+def _printable_cells(column: Sequence[str]) -> Sequence[str]:
+    if "".join(column).isprintable():  # One test of the whole column is much faster.
+        return column
+    return [printable(cell) for cell in column]
 
 
 def _width(text: str) -> int:
+    """How many cells of a terminal a text takes. A Chinese character takes two."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
@@ -40,21 +49,24 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-def _fit(widths: list[int], flexible: list[bool]) -> list[int]:
+def _fit_terminal(widths: list[int], may_cut: list[bool]) -> list[int]:
     """Narrow the widest text columns until the table fits."""
-    spare = shutil.get_terminal_size().columns - len(_GAP) * (len(widths) - 1)
-    for cap in range(max(widths), _LEAST_WIDTH - 1, -1):
-        widths = [min(w, cap) if free else w for w, free in zip(widths, flexible, strict=True)]
-        if sum(widths) <= spare:
+    available = shutil.get_terminal_size().columns - len(_GAP) * (len(widths) - 1)
+    for limit in range(max(widths), _MIN_WIDTH - 1, -1):
+        widths = [
+            min(width, limit) if is_text else width
+            for width, is_text in zip(widths, may_cut, strict=True)
+        ]
+        if sum(widths) <= available:
             break
     return widths
 
 
-def _cut(text: str, width: int, from_start: bool) -> str:
-    """A path keeps its end, and other text its start."""
+def _cut(text: str, width: int, keep_end: bool) -> str:
+    """Shorten a text to a width, and mark the cut with an ellipsis."""
     if _width(text) <= width:
         return text
-    text = text[-width:] if from_start else text[:width]
+    text = text[-width:] if keep_end else text[:width]
     while _width(text) >= width:
-        text = text[1:] if from_start else text[:-1]
-    return f"…{text}" if from_start else f"{text}…"
+        text = text[1:] if keep_end else text[:-1]
+    return f"…{text}" if keep_end else f"{text}…"

@@ -2,70 +2,72 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import typer
 
 from sparsetone.cli.messages import say
 from sparsetone.cli.outputs import check_output, printing_to
+from sparsetone.cli.query_options import TrackOutput
 from sparsetone.cli.rows import OutputRow, write_rows
 from sparsetone.errors import InputError
+from sparsetone.library.fields import FIELDS, Use, fields_for
 from sparsetone.library.library import Library
 from sparsetone.library.m3u import playlist_lines
 from sparsetone.library.players import PlayerView
-from sparsetone.library.records import GENRE_THRESHOLD, Album, LibraryTrack
+from sparsetone.library.records import NOT_MUSIC_LABEL, Album, LibraryTrack
 from sparsetone.text import clock, counted
 
 _FORMATS = {".m3u": "m3u", ".m3u8": "m3u", ".csv": "csv", ".jsonl": "jsonl", ".txt": "table"}
-_CSV = ["path", "artist", "album", "title", "seconds", "genre", "probability", "valence", "arousal"]
+
+
+class _Entry(NamedTuple):
+    track: LibraryTrack
+    more_columns: OutputRow
 
 
 class TrackWriter:
-    """Made before any work, to refuse an output that cannot be written."""
+    """Writes results. Make it before any work, because it refuses an output that is not usable."""
 
-    def __init__(
-        self,
-        form: str | None,
-        output: Path | None,
-        view: PlayerView,
-        inputs: Iterable[str] = (),
-    ) -> None:
-        chosen = form or (_FORMATS.get(output.suffix.lower()) if output else "table")
-        if chosen is None:
-            suffixes = ", ".join(_FORMATS)
-            raise InputError(f"{output}: give --format, or one of the suffixes {suffixes}")
-        if view.relative_to and not os.path.isdir(view.relative_to):
-            raise InputError(f"--relative-to {view.relative_to}: no such folder on this machine")
-        check_output(output, chosen, inputs)
-        self.form, self._output = chosen, output
-        self._view = view.from_playlist_at(output) if output and chosen == "m3u" else view
-        self._on_screen = output is None and sys.stdout.isatty()
+    def __init__(self, output: TrackOutput, inputs: Iterable[str] = ()) -> None:
+        self._path, self.form = output.path, _choose_format(output)
+        self._view = PlayerView(output.relative_to, output.prefix, output.player)
+        if output.relative_to and not output.relative_to.is_dir():
+            raise InputError(f"--relative-to {output.relative_to}: no such folder on this machine")
+        check_output(self._path, self.form, inputs)
+        if self._path and self.form == "m3u":
+            self._view = self._view.from_playlist_at(self._path)
+        self._is_on_screen = self._path is None and sys.stdout.isatty()
 
-    def tracks(self, tracks: Iterable[LibraryTrack], first: str | None) -> None:
-        """``first`` names a column that goes before the usual ones."""
-        own = [first] if first else []
-        table = [*own, "artist", "title", "length", "genre", "valence", "arousal"]
-        if first == "error":
-            table = ["error", "path"]
-        self._write(((track, {}) for track in tracks), table, [*_CSV, *own, "start"])
+    def write_tracks(self, tracks: Iterable[LibraryTrack], *, with_distance: bool = False) -> None:
+        extra_columns = ["distance"] if with_distance else []
+        table_columns = extra_columns + [field.name for field in fields_for(Use.TABLE)]
+        entries = (_Entry(track, {}) for track in tracks)
+        self._summarise("track", self._write(entries, table_columns, extra_columns))
 
-    def copies(self, groups: list[list[LibraryTrack]]) -> None:
+    def write_failures(self, tracks: Iterable[LibraryTrack]) -> None:
+        entries = (_Entry(track, {}) for track in tracks)
+        self._summarise("track", self._write(entries, ["error", "path"], ["error"]))
+
+    def write_copies(self, groups: list[list[LibraryTrack]]) -> None:
         entries = (
-            (track, {"group": number, "format": _format_of(track)})
+            _Entry(track, {"group": number, "format": _describe_format(track)})
             for number, group in enumerate(groups, 1)
             for track in group
         )
-        summary = f"{counted(len(groups), 'song')} with copies"
-        table = ["group", "format", "length", "path"]
-        self._write(entries, table, [*_CSV, "group", "format", "start"], summary)
+        self._write(entries, ["group", "format", "seconds", "path"], ["group", "format"])
+        self._say_summary(f"{counted(len(groups), 'song')} with copies")
 
-    def albums(self, albums: list[Album]) -> None:
-        """A playlist gets their tracks, and the other formats a row for each album."""
+    def write_albums(self, albums: list[Album]) -> None:
+        """A playlist gets the albums' tracks. The other formats get a row for each album."""
         if self.form == "m3u":
-            self.tracks((track for album in albums for track in album.tracks), None)
+            self.write_tracks(track for album in albums for track in album.tracks)
             return
+        if not albums:
+            self._stop_before_emptying_file()
         rows = [
             {
                 "path": self._view.path_of(album.path),
@@ -77,70 +79,87 @@ class TrackWriter:
             }
             for album in albums
         ]
-        self._keep_output_if(not rows)
         columns = ["path", "artist", "album", "tracks", "seconds", "distance"]
         if self.form == "table":
-            columns = self._with_path(["distance", "artist", "album", "tracks", "length"])
-        with printing_to(self._output):
+            columns = self._with_path(["distance", "artist", "album", "tracks", "seconds"])
+        with printing_to(self._path):
             write_rows(rows, columns, self.form)
-        self._sum_up(counted(len(albums), "album"), sum(album.seconds for album in albums))
+        self._summarise("album", [album.seconds for album in albums])
 
     def _write(
-        self,
-        entries: Iterator[tuple[LibraryTrack, OutputRow]],
-        table: list[str],
-        csv: list[str],
-        summary: str | None = None,
-    ) -> None:
+        self, entries: Iterator[_Entry], table_columns: list[str], extra_csv_columns: list[str]
+    ) -> list[float]:
+        """Write some tracks, and return the length of each one that was written."""
         lengths: list[float] = []
 
-        def counting(track: LibraryTrack) -> LibraryTrack:
-            if self.form != "m3u" or self._view.can_play(track):
-                lengths.append(track.seconds or 0)
-            elif not track.missing:
-                say(f"Left out the hidden track of {track.path}, which MPD cannot play alone")
-            return track
+        def written(entries: Iterable[_Entry]) -> Iterator[_Entry]:
+            for entry in entries:
+                if self.form != "m3u" or self._view.can_play(entry.track):
+                    lengths.append(entry.track.seconds or 0)
+                    yield entry
+                elif not entry.track.missing:
+                    say(f"Left out the hidden track of {entry.track.path}, which MPD cannot play")
 
         first = next(entries, None)
-        self._keep_output_if(first is None)
-        entries = chain([first] if first else [], entries)
-        with printing_to(self._output):
+        if first is None:
+            self._stop_before_emptying_file()
+        else:
+            entries = chain([first], entries)
+        columns = ["path", *(f.name for f in fields_for(Use.CSV)), *extra_csv_columns, "start"]
+        if self.form == "table":
+            columns = self._with_path(table_columns)
+        with printing_to(self._path):
             if self.form == "m3u":
-                tracks = (counting(track) for track, _ in entries)
+                tracks = (entry.track for entry in written(entries))
                 print("\n".join(playlist_lines(tracks, self._view)))
             else:
-                rows = (self._row(counting(track)) | more for track, more in entries)
-                write_rows(rows, self._with_path(table) if self.form == "table" else csv, self.form)
-        self._sum_up(summary or counted(len(lengths), "track"), 0 if summary else sum(lengths))
+                write_rows(map(self._row, written(entries)), columns, self.form)
+        return lengths
 
-    def _row(self, track: LibraryTrack) -> OutputRow:
-        row = dict(vars(track), path=self._view.path_of(track.path))
-        if self.form == "table":
-            row["title"] = track.name + " (missing)" * bool(track.missing)
-            if track.music:
-                share = track.probability or 0
-                row["genre"] = f"{track.genre}{'?' * (share < GENRE_THRESHOLD)} {int(100 * share)}%"
+    def _row(self, entry: _Entry) -> OutputRow:
+        track = entry.track
+        row = dict(vars(track), path=self._view.path_of(track.path), **entry.more_columns)
         if self.form != "jsonl" and track.music is False:
-            row |= {"genre": "not music", "probability": None, "valence": None, "arousal": None}
+            row |= {field.name: None for field in FIELDS if field.needs_music}
+            row["genre"] = NOT_MUSIC_LABEL
+        if self.form == "table":
+            row["title"] = f"{track.name} (missing)" if track.missing else track.name
+            row["genre"] = track.genre_label
         return row
 
-    def _with_path(self, columns: Sequence[str]) -> list[str]:
-        """A screen has no room for paths beside all else."""
-        return [*columns] if self._on_screen or "path" in columns else [*columns, "path"]
+    def _with_path(self, columns: list[str]) -> list[str]:
+        """A table ends with the paths, except on a screen, which has no room for them."""
+        return columns if self._is_on_screen or "path" in columns else [*columns, "path"]
 
-    def _keep_output_if(self, empty: bool) -> None:
-        if empty and self._output:
-            say(f"There is nothing to write, so {self._output} is left as it was")
+    def _stop_before_emptying_file(self) -> None:
+        if self._path:
+            say(f"There is nothing to write, so {self._path} is left as it was")
             raise typer.Exit(1)
 
-    def _sum_up(self, what: str, seconds: float) -> None:
-        summary = f"{what}, {clock(seconds)} in all" if seconds else what
-        if self._output:
-            say(f"Wrote {self._output}: {summary}")
-            if self.form == "m3u" and (advice := _advice(self._view, self._output)):
+    def _summarise(self, noun: str, lengths: list[float]) -> None:
+        summary = counted(len(lengths), noun)
+        if sum(lengths):
+            summary += f", {clock(sum(lengths))} in all"
+        self._say_summary(summary)
+
+    def _say_summary(self, summary: str) -> None:
+        if self._path:
+            say(f"Wrote {self._path}: {summary}")
+            if self.form == "m3u" and (advice := _advice(self._view, self._path)):
                 say(advice)
         elif self.form == "table":
-            print(summary, file=sys.stdout if self._on_screen else sys.stderr)
+            print(summary, file=sys.stdout if self._is_on_screen else sys.stderr)
+
+
+def _choose_format(output: TrackOutput) -> str:
+    if output.form:
+        return output.form
+    if output.path is None:
+        return "table"
+    if output.path.suffix.lower() not in _FORMATS:
+        suffixes = ", ".join(_FORMATS)
+        raise InputError(f"{output.path}: give --format, or one of the suffixes {suffixes}")
+    return _FORMATS[output.path.suffix.lower()]
 
 
 def _advice(view: PlayerView, playlist: Path) -> str | None:
@@ -159,19 +178,22 @@ def _advice(view: PlayerView, playlist: Path) -> str | None:
     )
 
 
-def _format_of(track: LibraryTrack) -> str:
-    kind = os.path.splitext(track.path)[1][1:].upper()
-    if track.start is not None or not (track.size and track.seconds):
-        return f"{kind} + CUE" if track.start is not None else kind
-    return f"{kind} {8e-3 * track.size / track.seconds:.0f} kbit/s"
+def _describe_format(track: LibraryTrack) -> str:
+    """A track's file type and bit rate, such as ``MP3 192 kbit/s``."""
+    file_type = os.path.splitext(track.path)[1][1:].upper()
+    if track.start is not None:
+        return f"{file_type} + CUE"
+    if not (track.size and track.seconds):
+        return file_type
+    return f"{file_type} {8 * track.size / 1000 / track.seconds:.0f} kbit/s"
 
 
 def say_outdated(library: Library) -> None:
-    """Tell of tracks whose values come from a model that the library no longer uses."""
+    """Tell the user about tracks whose values come from a model that is no longer in use."""
     for task, count in library.outdated().items():
-        effect = (
-            "are left out of searches" if task == "similarity" else "show the old model's values"
-        )
+        effect = "show the old model's values"
+        if task == "similarity":
+            effect = "are left out of searches"
         say(
             f"{count:,} tracks need analysing again, as the {task} model has changed; "
             f"until their folders are scanned they {effect}"
