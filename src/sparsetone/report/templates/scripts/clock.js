@@ -1,10 +1,13 @@
-// Lengths as players show them.
+// Formatting of durations.
 /* exported clock */
 "use strict";
 
+// Format a duration as music players do: "3:07" or "1:02:45".
 function clock(seconds) {
-  const whole = Math.round(seconds);
-  const two = (number) => String(number).padStart(2, "0");
-  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
-  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+  const twoDigits = (number) => String(number).padStart(2, "0");
+  const total = Math.round(seconds);
+  const hours = Math.floor(total / 3600);
+  const minutes = Math.floor(total / 60) % 60;
+  if (!hours) return `${minutes}:${twoDigits(total % 60)}`;
+  return `${hours}:${twoDigits(minutes)}:${twoDigits(total % 60)}`;
 }
