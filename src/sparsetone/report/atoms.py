@@ -6,7 +6,7 @@ from sparsetone.report.axes import Axis
 from sparsetone.report.figures import Bars, Plot, Series, bars, heatmap
 from sparsetone.sparse.dictionary import AtomChoice, Atoms
 
-COLOURS = "In a picture of an atom, orange is more and blue less."
+COLOURS = "In a picture of an atom, orange is positive and blue is negative."
 _MAX_TICKS = 3
 
 

@@ -22,23 +22,46 @@ _MAIN_SCORES = {
 }
 _GLOSSARY = {
     "genre": {
-        "balanced accuracy": "The mean over the genres of the share of their tracks that is found.",
-        "mean confidence": "The probability of the chosen genre. It should be near the accuracy.",
-        "majority": "The baseline that always names the commonest genre of the training tracks.",
+        "balanced accuracy": "The accuracy on the tracks of each genre, averaged over the genres.",
+        "mean confidence": (
+            "The mean probability of the predicted genre. It should be close to the accuracy."
+        ),
+        "majority": "A baseline that always predicts the most common genre of the training tracks.",
     },
     "emotion": {
-        "mean distance": "From the prediction to the rating, on the plane of valence and arousal.",
-        "RMSE; R²": "The typical error on one axis; and the share of variance that is explained.",
-        "mean": "The baseline that always gives the mean rating of the training tracks.",
+        "mean distance": (
+            "The mean distance from the prediction to the rating, on the valence-arousal plane."
+        ),
+        "RMSE; R²": (
+            "RMSE is the root mean square error on one axis. R² is the share of the variance that "
+            "the predictions explain."
+        ),
+        "mean": "A baseline that always predicts the mean rating of the training tracks.",
     },
     "similarity": {
-        "Spearman": "How well distances rank the other tracks by the likeness of their tags.",
-        "precision at k": "The share of the k nearest by other artists that has the same genre.",
-        "RMSE": "The typical gap between a distance and one less the likeness of two tracks' tags.",
-        "never retrieved": "The share of tracks that is among no other track's five nearest.",
-        "hubs": "The share that is among the five nearest of 15 or more; the largest, of so many.",
-        "random": "The baseline ranks by chance, with every distance near the training mean. So "
-        "its RMSE is that of a constant guess, and it has almost no hubs without being of any use.",
+        "Spearman": (
+            "The rank correlation between the predicted similarity of tracks and the similarity of "
+            "their tags."
+        ),
+        "precision at k": (
+            "The share of a track's k nearest neighbours by other artists that have the same genre."
+        ),
+        "RMSE": (
+            "The root mean square error of the predicted distances. The true distance of two "
+            "tracks is 1 minus the similarity of their tags."
+        ),
+        "never retrieved": (
+            "The share of tracks that are not among the five nearest neighbours of any track."
+        ),
+        "hubs": (
+            "The share of tracks that are among the five nearest neighbours of 15 or more tracks. "
+            "The largest hub is the highest such count for one track."
+        ),
+        "random": (
+            "A baseline that ranks tracks at random, with every distance close to the training "
+            "mean. Its RMSE is that of a constant guess. It has almost no hubs, so having few hubs "
+            "does not show that a method is useful."
+        ),
     },
 }
 _MAX_MATRIX_CLASSES = 60  # With more classes, a list of confusions replaces the matrix.
@@ -88,7 +111,7 @@ def _overview_section(evaluation: Evaluation) -> Section:
         items.append(figure)
     items.append(Table("All scores", evaluation.table()))
     glossary = [[term, meaning] for term, meaning in _GLOSSARY[evaluation.task].items()]
-    items.append(Table("What they mean", [NO_HEADER, *glossary]))
+    items.append(Table("What the scores mean", [NO_HEADER, *glossary]))
     text = [evaluation.summary, *(f"Note: {note}." for note in evaluation.notes)]
     return Section(evaluation.task.capitalize(), text, items, evaluation.verdict)
 
@@ -121,7 +144,7 @@ def _genre_sections(evaluation: Evaluation) -> list[Section]:
 
 def _mistakes_table(mistakes: list[dict[str, Any]]) -> Table:
     """Return a table of the wrong predictions that have the highest probability."""
-    rows = [["track", "genre", "predicted", "sure"]]
+    rows = [["track", "genre", "predicted", "confidence"]]
     for mistake in sorted(mistakes, key=lambda row: -row["probability"])[:_MAX_MISTAKES]:
         probability = f"{mistake['probability']:.0%}"
         rows.append(
@@ -150,7 +173,7 @@ def _top_confusions_table(classes: list[str], counts: Array) -> Table:
         actual, predicted = divmod(int(flat_index), len(classes))
         if errors[actual, predicted]:
             rows.append([classes[actual], classes[predicted], str(errors[actual, predicted])])
-    return Table("Commonest confusions", rows, "half")
+    return Table("Most common confusions", rows, "half")
 
 
 def _emotion_sections(evaluation: Evaluation) -> list[Section]:

@@ -73,8 +73,9 @@ def _top_atom_sections(model: Model, dictionaries: list[Atoms]) -> list[Section]
     if not top_atoms:
         return []
     text = (
-        "For each output, the atoms whose usual changes raise its score most, with that rise "
-        f"as their weight. A model's kernel, if it has one, is not counted. {COLOURS}"
+        "These are the atoms that raise each output most. An atom's weight is how much the score "
+        "rises when the atom's activation increases by a typical amount. If the model has a "
+        f"kernel, its effect is not included. {COLOURS}"
     )
     sections = [Section("The atoms that count most", [text])]
     atom_count = _ATOMS_PER_ROW if len(top_atoms) > _MANY_OUTPUTS else 2 * _ATOMS_PER_ROW
@@ -90,7 +91,7 @@ def _dictionary_section(atoms: Atoms, sample_size: int) -> Section:
     atom_count = len(atoms.values)
     sample = np.unique(np.linspace(0, atom_count - 1, sample_size).astype(int))
     figures = [draw_atom(atoms, f"{atoms.name} {atom}", atom) for atom in sample]
-    text = f"{atoms.about} These are {len(sample)} of {atom_count}."
+    text = f"{atoms.about} Shown here are {len(sample)} of the {atom_count} atoms."
     return Section(f"Dictionary: {atoms.name}", [text], figures)
 
 

@@ -23,7 +23,7 @@ from sparsetone.text import clock
 
 MOODS = (
     "Valence runs from gloomy (-1) to cheerful (+1), and arousal from calm (-1) to lively (+1). "
-    "Both are estimates, and valence is the less sure."
+    "Both are estimates, and valence is less reliable than arousal."
 )
 _MAX_IMAGE_COLUMNS = 400
 _MAX_BARS = 8
@@ -37,7 +37,8 @@ def write_track_report(analyses: list[Analysis], models: list[Model], path: Path
     sections = []
     for name, analysis in zip(names, analyses, strict=True):
         if analysis.error:
-            sections.append(Section(name, lead=f"It could not be analysed: {analysis.error}."))
+            lead = f"This track could not be analysed: {analysis.error}."
+            sections.append(Section(name, lead=lead))
             continue
         sections.append(_results_section(name, analysis))
         for model, dictionaries in genre_models:
@@ -88,7 +89,7 @@ def _summary(analysis: Analysis) -> str:
     """Return the track's length, genre and emotion in one line."""
     parts = [clock(analysis.seconds or 0) + " long"]
     if NOT_MUSIC in (analysis.note or ""):
-        return f"{parts[0]}. It does not sound like music, so what follows means little."
+        return f"{parts[0]}. It does not sound like music, so the results are not reliable."
     if analysis.genre and analysis.genre_probabilities:
         probability = analysis.genre_probabilities[analysis.genre]
         parts.append(f"most likely {analysis.genre} ({probability:.0%})")
@@ -115,7 +116,7 @@ def _timeline_plot(analysis: Analysis) -> Plot:
         Series("arousal", times, arousal, colour=1, dashed=True),
     ]
     time_axis = Axis.of_time(0, analysis.seconds or 1)
-    title = "Emotion over time; click it to play from there"
+    title = "Emotion over time; click the plot to play from that time"
     return Plot(title, time_axis, Axis.over("", [-1, 1]), series, size="wide", timed=True)
 
 
@@ -133,8 +134,9 @@ def _atom_sections(
     if not choices:
         return []
     text = (
-        "The track uses these atoms more than the model's training tracks did. Each weight is "
-        f"what that adds to the score of {genre}, among many smaller ones. {COLOURS}"
+        "This track uses these atoms more than the model's training tracks did. An atom's weight "
+        f"is how much this extra use adds to the score of {genre}. Many other atoms add smaller "
+        f"amounts. {COLOURS}"
     )
     figures = draw_choices(dictionaries, choices)
     return [Section(f"{name}: the atoms behind {genre}", [text], figures)]
@@ -153,7 +155,7 @@ def _feature_sections(name: str, analysis: Analysis, models: list[Model]) -> lis
         return []
     time_axis = Axis.of_time(piece.start_seconds, piece.start_seconds + piece.seconds)
     plots = [_picture_plot(picture, time_axis) for picture in pictures]
-    text = f"What the models take from its first {clock(piece.seconds)} of sound."
+    text = f"The features that the models compute from the first {clock(piece.seconds)} of sound."
     return [Section(f"{name}: features", [text], plots)]
 
 
