@@ -4,7 +4,7 @@
 
 const canvas = byId("map");
 
-// A view's values, scaled so that its data fill the unit square. NaN is not drawn.
+// Scale a view's two columns so that its data fills the unit square. NaN is not drawn.
 function fitView(columns) {
   const axes = columns.map((values) => {
     let [low, high] = [Infinity, -Infinity];
@@ -20,10 +20,11 @@ function fitView(columns) {
   return {x: axes[0], y: axes[1]};
 }
 
-const ifMusic = (values) => values.map((value, track) => (library.music[track] ? value : NaN));
+// Valence and arousal mean nothing for a track that is not music, so it gets no point.
+const onlyMusic = (values) => values.map((value, track) => (library.music[track] ? value : NaN));
 
 const camera = {
-  views: {emotion: fitView([library.valence, library.arousal].map(ifMusic)), similarity: fitView(library.places)},
+  views: {emotion: fitView([library.valence, library.arousal].map(onlyMusic)), similarity: fitView(library.places)},
   name: "emotion",
   zoom: 1,
   corner: [0, 0], // The lower left of what is shown, in the unit square
@@ -31,7 +32,7 @@ const camera = {
 
   get view() { return this.views[this.name]; },
 
-  // The plot's box within the canvas, and the maps from the unit square to pixels and back.
+  // The plot's box within the canvas, and functions that convert between the unit square and pixels.
   frame() {
     const [left, top] = [this.name === "emotion" ? 50 : 1, 8];
     const [width, height] = [canvas.clientWidth - left - 1, canvas.clientHeight - 45];
@@ -45,37 +46,38 @@ const camera = {
   },
 
   // What is shown, as [left, bottom, right, top] in the unit square.
-  bounds() { return [...this.corner, ...this.corner.map((at) => at + 1 / this.zoom)]; },
+  bounds() { return [...this.corner, ...this.corner.map((position) => position + 1 / this.zoom)]; },
 
   isWithin(track, [left, bottom, right, top]) {
     const [x, y] = [this.view.x.unit[track], this.view.y.unit[track]];
     return x >= left && x <= right && y >= bottom && y <= top;
   },
 
-  // The view never leaves the data.
-  look(zoom, corner) {
+  // Set the zoom and the corner. The view is kept inside the data.
+  setView(zoom, corner) {
     this.zoom = zoom;
-    this.corner = corner.map((at) => Math.min(Math.max(at, 0), 1 - 1 / zoom));
+    this.corner = corner.map((position) => Math.min(Math.max(position, 0), 1 - 1 / zoom));
     this.onChange();
   },
 
-  reset() { this.look(1, [0, 0]); },
+  reset() { this.setView(1, [0, 0]); },
 
   panBy(right, down) {
     const {left, top, height, toUnit} = this.frame();
-    this.look(this.zoom, toUnit(left - right, top + height - down));
+    this.setView(this.zoom, toUnit(left - right, top + height - down));
   },
 
-  // The point at a pixel, or else the middle, stays in its place.
+  // Zoom around a pixel, or else around the middle of the view.
   zoomBy(factor, pixel) {
     const zoom = Math.min(Math.max(this.zoom * factor, 1), 500);
-    const fixed = pixel ? this.frame().toUnit(...pixel) : this.corner.map((at) => at + 0.5 / this.zoom);
-    this.look(zoom, this.corner.map((at, axis) => fixed[axis] - (fixed[axis] - at) * this.zoom / zoom));
+    const fixed = pixel ? this.frame().toUnit(...pixel) : this.corner.map((position) => position + 0.5 / this.zoom);
+    this.setView(zoom, this.corner.map((position, axis) => fixed[axis] - (fixed[axis] - position) * this.zoom / zoom));
   },
 
+  // Move the view to a track that is outside it.
   reveal(track) {
     const place = [this.view.x.unit[track], this.view.y.unit[track]];
     if (Number.isNaN(place[0]) || this.isWithin(track, this.bounds())) return;
-    this.look(this.zoom, place.map((at) => at - 0.5 / this.zoom));
+    this.setView(this.zoom, place.map((position) => position - 0.5 / this.zoom));
   },
 };

@@ -4,10 +4,10 @@
 
 const choice = {
   text: "",
-  genres: new Set(), // Any of them
-  tags: new Set(), // All of them
-  region: null, // A set of tracks
-  seed: null,
+  genres: new Set(), // A track must have any of these genres.
+  tags: new Set(), // A track must have all of these tags.
+  region: null, // The set of tracks in the selected region
+  seed: null, // The track whose neighbours are listed
 
   tracks() {
     if (this.seed !== null) return [this.seed, ...library.neighbours[this.seed]];
@@ -19,7 +19,7 @@ const choice = {
       words.every((word) => library.words[track].includes(word)));
   },
 
-  // A name for the file that they are saved in.
+  // A name for the saved playlist's file.
   title() {
     const genres = [...this.genres].map((genre) => library.genres[genre]);
     const tags = [...this.tags].map((tag) => library.tagNames[tag].split(":").pop());

@@ -1,22 +1,22 @@
 // The buttons and filters, which tie the map, the list and the player together.
 /* global byId, camera, canvas, choice, clock, drawSwatch, everyTrack, gestures, library, list */
-/* global playlistText, queue, redraw, scene, confidentGenre */
+/* global playlistText, queue, redraw, scene */
 
-function button(parent, content, action) {
-  const made = parent.appendChild(document.createElement("button"));
-  made.append(...content);
-  made.onclick = action;
-  return made;
+function addButton(parent, content, action) {
+  const button = parent.appendChild(document.createElement("button"));
+  button.append(...content);
+  button.onclick = action;
+  return button;
 }
 
-// Each chip names one thing that narrows the list, and takes it away.
+// Show a chip for each active filter. A click on a chip removes its filter.
 function showChips() {
-  const chips = [...choice.tags].map((tag) => [library.tagNames[tag], () => choice.tags.delete(tag)]);
+  let chips = [...choice.tags].map((tag) => [library.tagNames[tag], () => choice.tags.delete(tag)]);
   if (choice.region) chips.push(["selected region", () => { choice.region = scene.box = null; }]);
-  if (choice.seed !== null) chips.splice(0, Infinity, [`like ${library.label[choice.seed]}`, () => {}]);
+  if (choice.seed !== null) chips = [[`like ${library.label[choice.seed]}`, () => {}]];
   byId("chips").replaceChildren();
   for (const [name, remove] of chips) {
-    const chip = button(byId("chips"), [`${name} ×`], () => {
+    const chip = addButton(byId("chips"), [`${name} ×`], () => {
       filterBy(remove);
       list.element.focus({preventScroll: true});
     });
@@ -30,14 +30,14 @@ function showChoice() {
   const count = `${tracks.length.toLocaleString("en")} track${tracks.length === 1 ? "" : "s"}`;
   byId("count").textContent = tracks.length ? `${count}, ${clock(seconds)}` : "No track matches";
   for (const id of ["play", "shuffle", "save"]) byId(id).disabled = !tracks.length;
-  scene.lit.fill(0);
-  for (const track of tracks) scene.lit[track] = 1;
+  scene.listed.fill(0);
+  for (const track of tracks) scene.listed[track] = 1;
   showChips();
   list.show(tracks);
   redraw();
 }
 
-// Change the filters, and leave no match outside the view.
+// Change the filters. If a matching track is then outside the view, zoom out.
 function filterBy(change) {
   change();
   choice.seed = null;
@@ -82,10 +82,10 @@ byId("select-view").onclick = () => gestures.onRegion(camera.bounds());
 byId("zoom-in").onclick = () => camera.zoomBy(1.5);
 byId("zoom-out").onclick = () => camera.zoomBy(1 / 1.5);
 byId("reset").onclick = () => camera.reset();
-for (const own of byId("views").children) {
-  own.onclick = () => {
-    for (const other of byId("views").children) other.setAttribute("aria-pressed", other === own);
-    camera.name = own.dataset.view;
+for (const button of byId("views").children) {
+  button.onclick = () => {
+    for (const other of byId("views").children) other.setAttribute("aria-pressed", other === button);
+    camera.name = button.dataset.view;
     camera.reset();
   };
 }
@@ -104,22 +104,27 @@ byId("tags").onkeyup = (event) => {
   browsingTags = false;
   if (event.key === "Enter") addTag();
 };
-byId("tags").onchange = () => browsingTags || addTag();
+byId("tags").onchange = () => {
+  if (!browsingTags) addTag();
+};
 byId("tags").onblur = addTag;
 
 // The genres are one stop for the Tab key, and the arrow keys move among them.
-for (const genre of [...new Set(everyTrack.map(confidentGenre))].filter((own) => own >= 0).sort((a, b) => a - b)) {
-  const own = button(byId("genres"), [drawSwatch(genre), library.genres[genre]], () => {
-    filterBy(() => choice.genres.delete(genre) || choice.genres.add(genre));
-    own.setAttribute("aria-pressed", choice.genres.has(genre));
+for (const [genre, name] of library.genres.entries()) {
+  const button = addButton(byId("genres"), [drawSwatch(genre), name], () => {
+    filterBy(() => {
+      if (choice.genres.has(genre)) choice.genres.delete(genre);
+      else choice.genres.add(genre);
+    });
+    button.setAttribute("aria-pressed", choice.genres.has(genre));
   });
-  own.setAttribute("aria-pressed", false);
-  own.tabIndex = own.previousSibling ? -1 : 0;
-  own.onkeydown = (event) => {
-    const other = {ArrowLeft: own.previousSibling, ArrowRight: own.nextSibling}[event.key];
-    if (!other) return;
-    for (const each of byId("genres").children) each.tabIndex = each === other ? 0 : -1;
-    other.focus();
+  button.setAttribute("aria-pressed", false);
+  button.tabIndex = button.previousSibling ? -1 : 0;
+  button.onkeydown = (event) => {
+    const neighbour = {ArrowLeft: button.previousSibling, ArrowRight: button.nextSibling}[event.key];
+    if (!neighbour) return;
+    for (const other of byId("genres").children) other.tabIndex = other === neighbour ? 0 : -1;
+    neighbour.focus();
   };
 }
 
@@ -127,7 +132,9 @@ byId("play").onclick = () => queue.play(list.tracks, 0);
 byId("previous").onclick = () => queue.skip(-1);
 byId("next").onclick = () => queue.skip(1);
 byId("shuffle").onclick = () => {
-  list.show(list.tracks.map((track) => [Math.random(), track]).sort((a, b) => a[0] - b[0]).map((pair) => pair[1]));
+  const entries = list.tracks.map((track) => ({track, order: Math.random()}));
+  entries.sort((first, second) => first.order - second.order);
+  list.show(entries.map((entry) => entry.track));
 };
 byId("more").onclick = () => {
   choice.seed = queue.track;

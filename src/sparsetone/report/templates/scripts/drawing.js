@@ -6,38 +6,40 @@ const PALETTE = [
   "#2f86c9", "#e2711d", "#1aa37a", "#c964a8", "#d9a400", "#8565d6", "#d6404e",
   "#27b5c9", "#7fa52b", "#a5714a", "#f08fa0", "#4f63b0", "#2e7d4f", "#b8a0ee",
 ];
-const SHAPES = [[12, 0], [4, 0], [3, 0], [4, 0.5], [3, 0.5]]; // Corners, and their turn
+const SHAPES = [[12, 0], [4, 0], [3, 0], [4, 0.5], [3, 0.5]]; // The number of corners, and the rotation in corners
 const SLICES = 12;
 
-const scene = {lit: new Uint8Array(everyTrack.length).fill(1), playing: null, box: null};
+// What is drawn: which tracks are in the list, the track that is playing, and the selection box.
+const scene = {listed: new Uint8Array(everyTrack.length).fill(1), playing: null, box: null};
 
-// Changing colour is slow, so tracks are drawn by genre: in slices, so that none lies all on top.
+// Changing the colour is slow, so tracks are drawn genre by genre. They are first split into slices,
+// so that no genre covers all the others.
 const layerOf = (track) => (confidentGenre(track) < 0 ? -1 : track % SLICES * library.genres.length + confidentGenre(track));
 const drawingOrder = Uint32Array.from(everyTrack).sort((one, other) => layerOf(one) - layerOf(other));
-const themed = (name) => getComputedStyle(canvas).getPropertyValue(`--${name}`);
+const themeColour = (name) => getComputedStyle(canvas).getPropertyValue(`--${name}`);
 
 function colourOf(genre) {
-  return genre < 0 ? themed("grey") : PALETTE[genre] || `hsl(${genre * 137.5 % 360}, 55%, ${45 + genre % 3 * 8}%)`;
+  return genre < 0 ? themeColour("grey") : PALETTE[genre] || `hsl(${genre * 137.5 % 360}, 55%, ${45 + genre % 3 * 8}%)`;
 }
 
-// Shapes go with the colours, so that no two genres differ by hue alone.
-function mark(pen, genre, x, y, radius) {
-  if (radius < 2.5) return pen.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
+// Draw one point. Each genre also has a shape, so that no two genres differ by hue alone.
+function drawPoint(context, genre, x, y, radius) {
+  if (radius < 2.5) return context.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
   const [corners, turn] = SHAPES[Math.max(genre, 0) % SHAPES.length];
   const reach = radius * (genre < 0 ? 0.8 : 1 + 1.2 / corners);
-  pen.beginPath();
+  context.beginPath();
   for (let corner = 0; corner < corners; corner++) {
     const angle = 2 * Math.PI * (corner + turn) / corners;
-    pen.lineTo(x + reach * Math.sin(angle), y - reach * Math.cos(angle));
+    context.lineTo(x + reach * Math.sin(angle), y - reach * Math.cos(angle));
   }
-  pen.fill();
+  context.fill();
 }
 
 function drawSwatch(genre) {
   const swatch = Object.assign(document.createElement("canvas"), {width: 24, height: 24});
-  const pen = swatch.getContext("2d");
-  pen.fillStyle = colourOf(genre);
-  mark(pen, genre, 12, 12, 8.5);
+  const context = swatch.getContext("2d");
+  context.fillStyle = colourOf(genre);
+  drawPoint(context, genre, 12, 12, 8.5);
   return swatch;
 }
 
@@ -53,74 +55,76 @@ function ticksOf(axis, from) {
   return ticks;
 }
 
-function drawAxes(pen, at) {
-  const [bottom, middle] = [at.top + at.height, at.left + at.width / 2];
-  Object.assign(pen, {font: "12px system-ui, sans-serif", textAlign: "center", strokeStyle: themed("rule")});
-  pen.strokeRect(at.left, at.top, at.width, at.height);
-  pen.fillStyle = themed("soft");
-  if (camera.name === "similarity") return pen.fillText("Near points sound alike; the axes have no unit.", middle, bottom + 22);
-  pen.fillText("valence: gloomy to cheerful", middle, bottom + 32);
+function drawAxes(context, frame) {
+  const [bottom, middle] = [frame.top + frame.height, frame.left + frame.width / 2];
+  Object.assign(context, {font: "12px system-ui, sans-serif", textAlign: "center", strokeStyle: themeColour("rule")});
+  context.strokeRect(frame.left, frame.top, frame.width, frame.height);
+  context.fillStyle = themeColour("soft");
+  if (camera.name === "similarity") return context.fillText("Near points sound alike; the axes have no unit.", middle, bottom + 22);
+  context.fillText("valence: gloomy to cheerful", middle, bottom + 32);
   const tick = (text, place, rule) => {
-    pen.fillStyle = themed("soft");
-    pen.fillText(text, ...place);
-    pen.fillStyle = themed(text === "0" ? "grey" : "rule");
-    pen.fillRect(...rule);
+    context.fillStyle = themeColour("soft");
+    context.fillText(text, ...place);
+    context.fillStyle = themeColour(text === "0" ? "grey" : "rule");
+    context.fillRect(...rule);
   };
-  pen.save();
-  pen.rotate(-Math.PI / 2);
-  pen.fillText("arousal: calm to lively", -(at.top + at.height / 2), 11);
-  pen.restore();
+  context.save();
+  context.rotate(-Math.PI / 2);
+  context.fillText("arousal: calm to lively", -(frame.top + frame.height / 2), 11);
+  context.restore();
   for (const [text, unit] of ticksOf(camera.view.x, camera.corner[0])) {
-    tick(text, [at.x(unit), bottom + 15], [at.x(unit), at.top, 0.6, at.height]);
+    tick(text, [frame.x(unit), bottom + 15], [frame.x(unit), frame.top, 0.6, frame.height]);
   }
   for (const [text, unit] of ticksOf(camera.view.y, camera.corner[1])) {
-    tick(text, [at.left - 17, at.y(unit) + 4], [at.left, at.y(unit), at.width, 0.6]);
+    tick(text, [frame.left - 17, frame.y(unit) + 4], [frame.left, frame.y(unit), frame.width, 0.6]);
   }
 }
 
-function drawPoints(pen, at) {
+function drawPoints(context, frame) {
   const [xs, ys, bounds] = [camera.view.x.unit, camera.view.y.unit, camera.bounds()];
   const shown = drawingOrder.filter((track) => camera.isWithin(track, bounds));
-  const lit = shown.filter((track) => scene.lit[track]);
-  const radiusFor = (count) => Math.max(0.8, Math.min(4.5, at.width / 7 / Math.sqrt(count)));
-  const [faint, radius] = [Math.min(radiusFor(shown.length), 2), radiusFor(lit.length)];
-  pen.fillStyle = themed("rule");
-  for (const track of shown) if (!scene.lit[track]) mark(pen, -1, at.x(xs[track]), at.y(ys[track]), faint);
-  let inked = null;
-  for (const track of lit) {
+  const listed = shown.filter((track) => scene.listed[track]);
+  const radiusFor = (count) => Math.max(0.8, Math.min(4.5, frame.width / 7 / Math.sqrt(count)));
+  const [faintRadius, radius] = [Math.min(radiusFor(shown.length), 2), radiusFor(listed.length)];
+  context.fillStyle = themeColour("rule");
+  for (const track of shown) if (!scene.listed[track]) drawPoint(context, -1, frame.x(xs[track]), frame.y(ys[track]), faintRadius);
+  let currentGenre = null;
+  for (const track of listed) {
     const genre = confidentGenre(track);
-    if (genre !== inked) pen.fillStyle = colourOf(inked = genre);
-    mark(pen, genre, at.x(xs[track]), at.y(ys[track]), radius);
+    if (genre !== currentGenre) context.fillStyle = colourOf(genre);
+    currentGenre = genre;
+    drawPoint(context, genre, frame.x(xs[track]), frame.y(ys[track]), radius);
   }
 }
 
+// The track that is playing and its neighbours get rings.
 const ringed = () => (scene.playing === null ? [] : [...library.neighbours[scene.playing], scene.playing]);
 
-function drawMarks(pen, at) {
-  pen.strokeStyle = themed("ink");
+function drawRingsAndBox(context, frame) {
+  context.strokeStyle = themeColour("ink");
   for (const track of ringed()) {
-    pen.lineWidth = track === scene.playing ? 3 : 1;
-    pen.beginPath();
-    pen.arc(at.x(camera.view.x.unit[track]), at.y(camera.view.y.unit[track]), 8, 0, 2 * Math.PI);
-    pen.stroke();
+    context.lineWidth = track === scene.playing ? 3 : 1;
+    context.beginPath();
+    context.arc(frame.x(camera.view.x.unit[track]), frame.y(camera.view.y.unit[track]), 8, 0, 2 * Math.PI);
+    context.stroke();
   }
   if (!scene.box || scene.box.view !== camera.name) return;
   const [left, bottom, right, top] = scene.box.bounds;
-  Object.assign(pen, {strokeStyle: themed("accent"), lineWidth: 2});
-  pen.strokeRect(at.x(left), at.y(top), at.x(right) - at.x(left), at.y(bottom) - at.y(top));
+  Object.assign(context, {strokeStyle: themeColour("accent"), lineWidth: 2});
+  context.strokeRect(frame.x(left), frame.y(top), frame.x(right) - frame.x(left), frame.y(bottom) - frame.y(top));
 }
 
 function draw() {
   const ratio = window.devicePixelRatio;
   [canvas.width, canvas.height] = [canvas.clientWidth * ratio, canvas.clientHeight * ratio];
-  const [pen, at] = [canvas.getContext("2d"), camera.frame()];
-  pen.scale(ratio, ratio);
-  drawAxes(pen, at);
-  pen.beginPath();
-  pen.rect(at.left, at.top, at.width, at.height);
-  pen.clip();
-  drawPoints(pen, at);
-  drawMarks(pen, at);
+  const [context, frame] = [canvas.getContext("2d"), camera.frame()];
+  context.scale(ratio, ratio);
+  drawAxes(context, frame);
+  context.beginPath();
+  context.rect(frame.left, frame.top, frame.width, frame.height);
+  context.clip();
+  drawPoints(context, frame);
+  drawRingsAndBox(context, frame);
 }
 
 let drawingSoon = false;
@@ -133,13 +137,13 @@ function redraw() {
   });
 }
 
-// The lit or ringed track nearest to a pixel, or null if none is within reach.
+// The listed or ringed track nearest to a pixel, or null if none is within reach.
 function trackAt([x, y], reach) {
-  const [at, rings, xs, ys] = [camera.frame(), new Set(ringed()), camera.view.x.unit, camera.view.y.unit];
-  let [best, least] = [null, reach ** 2];
+  const [frame, rings, xs, ys] = [camera.frame(), new Set(ringed()), camera.view.x.unit, camera.view.y.unit];
+  let [nearest, smallestDistance] = [null, reach ** 2];
   for (const track of everyTrack) {
-    const gap = (at.x(xs[track]) - x) ** 2 + (at.y(ys[track]) - y) ** 2;
-    if (gap < least && (scene.lit[track] || rings.has(track))) [best, least] = [track, gap];
+    const distance = (frame.x(xs[track]) - x) ** 2 + (frame.y(ys[track]) - y) ** 2;
+    if (distance < smallestDistance && (scene.listed[track] || rings.has(track))) [nearest, smallestDistance] = [track, distance];
   }
-  return best;
+  return nearest;
 }

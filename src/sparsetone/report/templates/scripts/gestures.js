@@ -3,15 +3,15 @@
 /* exported gestures */
 
 const gestures = {selecting: false, onPick: () => {}, onRegion: () => {}};
-const pointers = new Map(); // The last pixel of each one that is down
-let stroke = null;
+const pointers = new Map(); // The last pixel of each pointer that is down
+let stroke = null; // The drag that is in progress
 
 function pixelOf(event) {
   const box = canvas.getBoundingClientRect();
   return [event.clientX - box.left, event.clientY - box.top];
 }
 
-const apart = (one, other) => Math.hypot(one[0] - other[0], one[1] - other[1]);
+const distanceBetween = (one, other) => Math.hypot(one[0] - other[0], one[1] - other[1]);
 
 function hover(pixel) {
   const [tooltip, track] = [byId("tooltip"), pixel && trackAt(pixel, 10)];
@@ -38,7 +38,7 @@ canvas.onpointerdown = (event) => {
   if (event.button) return;
   canvas.setPointerCapture(event.pointerId);
   pointers.set(event.pointerId, pixelOf(event));
-  // With all of the map in sight there is nowhere to move it, so a mouse selects.
+  // When the whole map is visible it cannot be moved, so dragging the mouse selects.
   const selects = gestures.selecting || event.shiftKey || (camera.zoom === 1 && event.pointerType === "mouse");
   if (pointers.size === 1) stroke = {start: pixelOf(event), moved: false, selects, box: scene.box};
   else Object.assign(stroke, {moved: true, selects: false});
@@ -50,16 +50,19 @@ canvas.onpointermove = (event) => {
   hover(last ? null : pixel);
   if (!last) return;
   pointers.set(event.pointerId, pixel);
-  const other = [...pointers.values()].find((own) => own !== pixel);
-  if (apart(pixel, stroke.start) > 6) stroke.moved = true;
-  if (other) camera.zoomBy(apart(pixel, other) / Math.max(apart(last, other), 1), other);
+  const other = [...pointers.values()].find((position) => position !== pixel);
+  if (distanceBetween(pixel, stroke.start) > 6) stroke.moved = true;
+  if (other) camera.zoomBy(distanceBetween(pixel, other) / Math.max(distanceBetween(last, other), 1), other);
   else if (!stroke.selects) camera.panBy(pixel[0] - last[0], pixel[1] - last[1]);
   else if (stroke.moved) stretchBox(stroke.start, pixel);
 };
 
 canvas.onpointerup = (event) => {
   if (!pointers.delete(event.pointerId) || pointers.size) return;
-  if (stroke.moved) return stroke.selects && gestures.onRegion(scene.box.bounds);
+  if (stroke.moved) {
+    if (stroke.selects) gestures.onRegion(scene.box.bounds);
+    return;
+  }
   const track = trackAt(pixelOf(event), event.pointerType === "touch" ? 22 : 10);
   if (track !== null) gestures.onPick(track);
 };
@@ -70,7 +73,7 @@ canvas.onpointercancel = (event) => {
 };
 canvas.onpointerleave = () => hover(null);
 
-// One finger may scroll the page, but two belong to the map.
+// One finger may scroll the page, but two fingers zoom the map.
 canvas.addEventListener("touchmove", (event) => {
   if (event.touches.length > 1 && event.cancelable) event.preventDefault();
 }, {passive: false});

@@ -32,7 +32,7 @@ function factsOf(track) {
   return [summaryOf(track), ...fields.map((name) => describeField(name, track)), tagNames].filter(Boolean).join(" · ");
 }
 
-// Its address for the browser, its line in a playlist, and its start if it is part of a file.
+// A track's address for the browser, its line in a playlist, and its start if it is part of a file.
 function fileOf(track) {
   const [path, folder] = library.folders[library.folder[track]];
   const name = library.name[track];
@@ -41,7 +41,7 @@ function fileOf(track) {
   return {address, entry, start};
 }
 
-// The table spells letters as the command line's search does.
+// The words to search for. The table of letters makes them match the command line's search.
 function searchTerms(text) {
   const spell = (letter) => (letter in library.letters ? library.letters[letter] : letter);
   const plain = text.replace(/ - /g, " ").normalize("NFKC").toLowerCase().replace(/[^ -&(-~]/gu, spell);

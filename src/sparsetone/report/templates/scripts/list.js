@@ -1,9 +1,9 @@
-// The list of tracks. Only the rows in sight exist, and all of it is one stop for the Tab key.
+// The list of tracks. Only the visible rows exist, and the whole list is one stop for the Tab key.
 /* global byId, library, summaryOf */
 /* exported list */
 
 const ROW_HEIGHT = 44;
-const ENDING = 12; // So many letters of a long name always show, since names often differ only there.
+const ENDING_LENGTH = 12; // The last letters of a long name are always shown, since names often differ only there.
 
 const list = {
   element: byId("list"),
@@ -21,8 +21,8 @@ const list = {
 
   render() {
     const first = Math.floor(this.element.scrollTop / ROW_HEIGHT);
-    const some = this.tracks.slice(first, first + Math.ceil(this.element.clientHeight / ROW_HEIGHT) + 2);
-    byId("rows").replaceChildren(...some.map((track, offset) => this.row(track, first + offset)));
+    const visible = this.tracks.slice(first, first + Math.ceil(this.element.clientHeight / ROW_HEIGHT) + 2);
+    byId("rows").replaceChildren(...visible.map((track, offset) => this.row(track, first + offset)));
     this.element.setAttribute("aria-activedescendant", `row-${this.active}`);
   },
 
@@ -38,10 +38,13 @@ const list = {
     row.setAttribute("aria-posinset", place + 1);
     row.setAttribute("aria-setsize", this.tracks.length);
     const name = add(row, "span");
-    add(name, "i", letters.slice(0, -ENDING).join(""));
-    add(name, "i", letters.slice(-ENDING).join(""));
+    add(name, "i", letters.slice(0, -ENDING_LENGTH).join(""));
+    add(name, "i", letters.slice(-ENDING_LENGTH).join(""));
     add(row, "small", summaryOf(track));
-    row.onclick = () => this.onChoose(this.tracks[this.active = place]);
+    row.onclick = () => {
+      this.active = place;
+      this.onChoose(track);
+    };
     return row;
   },
 

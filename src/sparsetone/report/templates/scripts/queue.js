@@ -2,7 +2,7 @@
 /* global byId, factsOf, fileOf, library */
 /* exported queue */
 
-const MOST_FAILURES = 10; // In a row. After that, a whole drive is probably missing.
+const MAX_FAILURES = 10; // After this many failures in a row, a whole drive is probably missing.
 const audio = byId("player");
 
 const queue = {
@@ -13,12 +13,12 @@ const queue = {
 
   get track() { return this.tracks[this.place]; },
 
-  // A track that is playing goes on, with the others after it.
+  // Play a list from some place. If that track is already playing, it is not restarted.
   play(tracks, place) {
-    const goesOn = tracks[place] === this.track && !audio.paused;
+    const isAlreadyPlaying = tracks[place] === this.track && !audio.paused;
     Object.assign(this, {tracks, place, failures: 0});
     byId("trouble").hidden = true;
-    if (!goesOn) this.load();
+    if (!isAlreadyPlaying) this.load();
     this.show();
   },
 
@@ -49,12 +49,12 @@ audio.onended = () => queue.skip(1);
 audio.onplaying = () => { queue.failures = 0; };
 audio.ontimeupdate = () => {
   const {start} = fileOf(queue.track);
-  const over = start !== null && audio.currentTime >= start + library.seconds[queue.track];
-  if (over && !audio.paused) queue.skip(1);
+  const hasEnded = start !== null && audio.currentTime >= start + library.seconds[queue.track];
+  if (hasEnded && !audio.paused) queue.skip(1);
 };
 audio.onerror = () => {
   const cause = "its file is missing, or this browser cannot play its format";
   byId("trouble").textContent = `Could not play ${library.label[queue.track]}: ${cause}.`;
   byId("trouble").hidden = false;
-  if (++queue.failures < MOST_FAILURES) queue.skip(1);
+  if (++queue.failures < MAX_FAILURES) queue.skip(1);
 };
