@@ -10,7 +10,7 @@ from typer.main import get_command
 
 import sparsetone as st
 from sparsetone.arrays import dense, unit_rows
-from sparsetone.cli import app
+from sparsetone.cli import build_app
 from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
 from sparsetone.embedding import learning
@@ -120,7 +120,7 @@ def test_every_timed_command_has_valid_options(load, data, songs, tmp_path, monk
     script = load("everything")
     monkeypatch.setattr(script, "decoding", len)
     monkeypatch.setattr(script, "make_library", lambda *_: None)
-    commands, names = get_command(app).commands, set()
+    commands, names = get_command(build_app()).commands, set()
     for name, _, arguments, _ in script.commands(data, tmp_path, songs, 1):
         command, *words = name.split()
         commands[command].make_context(command, [*words, *map(str, arguments)])
