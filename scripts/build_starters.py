@@ -1,18 +1,20 @@
-"""Rebuild the starter models, or measure them on collections that are left out.
+"""Rebuild the starter models, or score them on a collection that is left out of training.
 
     python scripts/build_starters.py DATA TAGS.csv SOUNDS [--without COLLECTION]
 
-docs/starter-models.md says how to make the three. With --without the starters stay as they are:
-models are trained without that collection, their dictionaries and tagger too, and are scored on it.
-The similarity model is kept in the working folder, for benchmarks/few_tracks.py.
+docs/starter-models.md says how to prepare DATA, TAGS.csv and SOUNDS.
+
+With --without, the starter models in the package are not changed. New models, including their
+dictionaries and their tagger, are trained without that collection and are then scored on it. The
+new similarity model is saved in the working folder, for use with benchmarks/few_tracks.py.
 """
 
-import argparse
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import starter_labels as labels
+from common import make_parser
 from sklearn.metrics import roc_auc_score
 
 import sparsetone
@@ -36,89 +38,132 @@ CREDIT = (
     "model-labelled, by musicnn (Pons and Serra 2019). Altered copies count as tracks."
 )
 WORKERS = Workers(progress=progress)
-MUSIC_TO_TELL_FROM_SOUNDS = 1200
-# musicnn's weights are softer than the chance of being right. With 4Q left out, this share of the
-# fitted temperature brings the mean confidence near the accuracy.
-TEMPERATURE_SHARE = 0.85
+DETECTOR_MUSIC_CLIPS = 1200  # How many clips of music the not-music detector is trained on
+# The genre model is calibrated on musicnn's soft labels, so its confidence is lower than its
+# accuracy. Multiplying the fitted temperature by this factor brings the two close together, as
+# measured with 4Q left out.
+TEMPERATURE_FACTOR = 0.85
+POSITIVE_QUANTILE = 0.9  # When a tag is scored, labels from this quantile up count as positive.
 
 
 def train(task, examples, reuse=None, **settings):
+    """Return a multiscale model for the task, with the terms of use and the credit in its info."""
     method = find_method(task, "multiscale").configure(settings, reuse)
-    model = method.fit(TrainSet.read(examples, [method.front_end()], WORKERS), 0, reuse)
+    train_set = TrainSet.read(examples, [method.front_end()], WORKERS)
+    model = method.fit(train_set, 0, reuse)
     return replace(model, info={**model.info, "terms": TERMS, "credit": CREDIT})
 
 
+def train_similarity(examples):
+    """Return the model that learns the embedder and the tags. The other models reuse both."""
+    return train("similarity", examples, link="logit", max_iter=150)
+
+
 def train_genre(examples, reuse):
+    """Return a genre model whose temperature is corrected by TEMPERATURE_FACTOR."""
     model = train("genre", examples, reuse)
-    return replace(model, temperature=TEMPERATURE_SHARE * model.temperature)
+    return replace(model, temperature=TEMPERATURE_FACTOR * model.temperature)
 
 
-def not_music_detector(data, music, sounds, reuse):
-    """A linear genre model with two classes. 4Q's spoken clips are left out of it."""
-    spoken = {path for path, own in labels.allmusic_genres(data).items() if "Comedy/Spoken" in own}
-    some = np.random.default_rng(0).permutation([e for e in music if e.path not in spoken])
-    examples = [
-        replace(e, genre="music", genre_weights={}) for e in some[:MUSIC_TO_TELL_FROM_SOUNDS]
-    ]
-    examples += labels.read(sounds, ["genre.csv"], "genre").values()
+def train_not_music_detector(data, music_clips, sounds_folder, reuse):
+    """Return the head of a linear genre model with two classes, "music" and "not music".
+
+    The spoken clips of 4Q are not used as examples of music.
+    """
+    spoken_paths = {
+        path for path, genres in labels.allmusic_genres(data).items() if "Comedy/Spoken" in genres
+    }
+    candidates = [clip for clip in music_clips if clip.path not in spoken_paths]
+    sample = np.random.default_rng(0).permutation(candidates)[:DETECTOR_MUSIC_CLIPS]
+    examples = [replace(clip, genre="music", genre_weights={}) for clip in sample]
+    examples += labels.read_examples(sounds_folder, ["genre.csv"], "genre").values()
     model = train("genre", examples, reuse, kernel=False)
     return Linear(model.head.weights / model.temperature, model.head.intercept / model.temperature)
 
 
-def score(task, model, examples):
-    result = cross_validate(task, Dataset(examples), [], WORKERS, model=model)
-    for name, own in result.results[0].scores.items():
-        print(f"{task}, {name}: {own}; baseline {result.results[1].scores[name]}", flush=True)
-    return result
+def print_scores(task, model, examples):
+    """Print each score of the model on the examples, next to the score of the baseline."""
+    evaluation = cross_validate(task, Dataset(examples), [], WORKERS, model=model)
+    result, baseline = evaluation.results
+    for name, score in result.scores.items():
+        print(f"{task}, {name}: {score}; baseline {baseline.scores[name]}", flush=True)
 
 
-def score_tags(model, examples):
-    """How well each tag finds the tenth of the tracks that its labels rank highest."""
-    found = TrainSet.read(examples, [], WORKERS).predict(model)
+def print_tag_scores(model, examples):
+    """Print each tag's AUC for finding the 10% of the tracks with the highest label for the tag."""
+    analyses = TrainSet.read(examples, [], WORKERS).predict(model)
     for name in labels.TAGS:
-        wanted = np.array([example.tags[name] for example in examples])
-        area = roc_auc_score(wanted >= np.quantile(wanted, 0.9), [own.tags[name] for own in found])
-        print(f"{name}: AUC {area:.2f}", flush=True)
+        targets = np.array([example.tags[name] for example in examples])
+        is_positive = targets >= np.quantile(targets, POSITIVE_QUANTILE)
+        predictions = [analysis.tags[name] for analysis in analyses]
+        print(f"{name}: AUC {roc_auc_score(is_positive, predictions):.2f}", flush=True)
+
+
+def without_copies(data, examples):
+    """Return the examples that are original clips, and not altered copies."""
+    originals = labels.read_clips(data)
+    return [example for example in examples if example.path in originals]
+
+
+def split_by_collection(examples, collection):
+    """Return the examples from all other collections, and the examples from this collection."""
+    training = [example for example in examples if example.source != collection]
+    testing = [example for example in examples if example.source == collection]
+    return training, testing
+
+
+def score_left_out_collection(data, music_examples, emotion_examples, collection):
+    """Train the models without one collection, and print their scores on that collection."""
+    music_training, music_testing = split_by_collection(music_examples, collection)
+    emotion_training, emotion_testing = split_by_collection(emotion_examples, collection)
+    test_clips = without_copies(data, music_testing)
+    genres = labels.human_genres(data)
+    genre_testing = [
+        replace(clip, genre=genres[clip.path]) for clip in test_clips if clip.path in genres
+    ]
+
+    similarity = train_similarity(music_training)
+    save_model(similarity, f"without-{collection}.safetensors")
+    if emotion_testing:
+        print_scores("emotion", train("emotion", emotion_training, similarity), emotion_testing)
+    if genre_testing:
+        print_scores("genre", train_genre(music_training, similarity), genre_testing)
+    print_tag_scores(similarity, test_clips)
+
+
+def rebuild_starters(data, music_examples, emotion_examples, sounds_folder):
+    """Train the three starter models, and replace their files in the package."""
+    folder = Path(sparsetone.__file__).parent / "starters"
+    similarity = train_similarity(music_examples)
+    save_model(similarity, folder / "similarity.safetensors")
+
+    music_clips = without_copies(data, music_examples)
+    detector = train_not_music_detector(data, music_clips, sounds_folder, similarity)
+    genre = train_genre(music_examples, similarity)
+    save_model(replace(genre, not_music=detector), folder / "genre.safetensors")
+
+    emotion = train("emotion", emotion_examples, similarity)
+    save_model(emotion, folder / "emotion.safetensors")
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    parser = make_parser(__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds the collections")
+    parser.add_argument("tags", type=Path, help="the CSV file that musicnn_tags.py wrote")
+    parser.add_argument("sounds", type=Path, help="the folder that make_sounds.py wrote")
+    parser.add_argument(
+        "--without",
+        choices=["4q", "deam", "emotify", "gtzan", "soundtracks"],
+        help="the collection to leave out of training and to score on",
     )
-    for name in ("data", "tags", "sounds"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument("--without", choices=["4q", "deam", "emotify", "gtzan", "soundtracks"])
-    given = parser.parse_args()
-    music, emotions = labels.music(given.data, given.tags), labels.emotions(given.data)
-
-    originals = labels.clips(given.data)
-    plain = [example for example in music if example.path in originals]
-
-    def kept(examples):
-        return [example for example in examples if example.source != given.without]
-
-    def left_out(examples):
-        return [example for example in examples if example.source == given.without]
-
-    # The first model learns the embedder and the tags, and the others build on both.
-    similarity = train("similarity", kept(music), link="logit", max_iter=150)
-    if given.without:
-        save_model(similarity, f"without-{given.without}.safetensors")
-        humans = labels.human_genres(given.data)
-        rated = [replace(e, genre=humans[e.path]) for e in left_out(plain) if e.path in humans]
-        if left_out(emotions):
-            score("emotion", train("emotion", kept(emotions), similarity), left_out(emotions))
-        if rated:
-            score("genre", train_genre(kept(music), similarity), rated)
-        score_tags(similarity, left_out(plain))
-        return
-    folder = Path(sparsetone.__file__).parent / "starters"
-    save_model(similarity, folder / "similarity.safetensors")
-    detector = not_music_detector(given.data, plain, given.sounds, similarity)
-    save_model(
-        replace(train_genre(music, similarity), not_music=detector), folder / "genre.safetensors"
-    )
-    save_model(train("emotion", emotions, similarity), folder / "emotion.safetensors")
+    arguments = parser.parse_args()
+    data = arguments.data
+    music_examples = labels.music_examples(data, arguments.tags)
+    emotion_examples = labels.emotion_examples(data)
+    if arguments.without:
+        score_left_out_collection(data, music_examples, emotion_examples, arguments.without)
+    else:
+        rebuild_starters(data, music_examples, emotion_examples, arguments.sounds)
 
 
 if __name__ == "__main__":

@@ -1,82 +1,95 @@
-"""Write altered copies of the training clips, for musicnn to label too.
+"""Write altered copies of the training clips, as more training data for musicnn to label.
 
     python scripts/make_copies.py DATA
 
-Each is 9 s of a clip, played up to three and a half semitones faster or slower. Every third has
-a second clip of the same collection and genre mixed in, more softly. They go to DATA/copies, where
-`sources.csv` names the clip that each came from.
+Each copy is 9 s of a clip, played faster or slower by up to three and a half semitones. In every
+third copy, a second clip of the same collection and genre is mixed in at a lower level. The copies
+are written to DATA/copies, where `sources.csv` names the clip that each copy was made from.
 """
 
-import argparse
-import csv
 import os
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import starter_labels as labels
+from common import decode, make_parser, write_csv
 
 from sparsetone.audio.decode import RATE
-from sparsetone.audio.file import open_file
 from sparsetone.audio.resampling import resample
-from sparsetone.audio.sources import FileSource
 from sparsetone.cli.messages import progress
 from sparsetone.evaluation.collection import write_wav
 from sparsetone.workers import Workers, in_order
 
-SECONDS, SEMITONES, SOFTER_DB = 9, 3.5, 10
+COPY_SECONDS = 9
+MAX_SEMITONES = 3.5
+RATE_STEP_HZ = 50  # Sample rates are rounded to this, which keeps the resampling ratio simple.
+CLIP_SECONDS_PER_COPY = 7
+MAX_CLIP_SECONDS = 30  # A longer clip gets no more copies than a clip of this length.
+MIX_EVERY = 3
+MAX_ATTENUATION_DB = 10  # Of the clip that is mixed in
+EPSILON = 1e-6  # Avoids a division by zero on silence.
 
 
-def decode(path):
-    with open_file(path) as file:
-        return np.concatenate(list(FileSource(file).chunks()))
-
-
-def piece(samples, rng):
-    """A random excerpt at a random speed, with a deviation of one."""
-    rate = int(RATE * 2 ** (rng.uniform(-SEMITONES, SEMITONES) / 12)) // 50 * 50
-    length = SECONDS * rate + rate // 5
+def random_excerpt(samples, rng):
+    """Return a random excerpt at a random speed, scaled to a standard deviation of 1."""
+    # The speed changes because the samples are resampled as if they had another sample rate.
+    speed = 2 ** (rng.uniform(-MAX_SEMITONES, MAX_SEMITONES) / 12)
+    rate = int(RATE * speed) // RATE_STEP_HZ * RATE_STEP_HZ
+    margin = rate // 5  # 0.2 s, which is cut off after resampling
+    length = COPY_SECONDS * rate + margin
     start = rng.integers(max(len(samples) - length, 0) + 1)
-    excerpt = resample(np.resize(samples[start : start + length], length), rate, RATE)
-    return excerpt[: SECONDS * RATE] / (excerpt.std() + 1e-6)
+    excerpt = np.resize(samples[start : start + length], length)  # This repeats a short clip.
+    excerpt = resample(excerpt, rate, RATE)
+    return excerpt[: COPY_SECONDS * RATE] / (excerpt.std() + EPSILON)
 
 
-def write_copies(folder, number, path, partners):
-    """About one copy for each 7 s of the clip, as loud as the clip. Return their names."""
-    rng, samples, names = np.random.default_rng(number), decode(path), []
-    for copy in range(int(min(len(samples) / RATE, 30) / 7 + rng.random())):
-        sound = piece(samples, rng)
-        if (number + copy) % 3 == 0:
-            softer = 10 ** (-rng.uniform(0, SOFTER_DB) / 20)
-            sound = sound + softer * piece(decode(rng.choice(partners)), rng)
-        gain = min(samples.std() / (sound.std() + 1e-6), 1 / (np.abs(sound).max() + 1e-6))
-        names.append(f"{number}-{copy}.wav")
-        write_wav(folder / names[-1], gain * sound, RATE)
+def write_copies(folder, clip_number, path, similar_paths):
+    """Write about one copy for each 7 s of a clip, and return the file names of the copies.
+
+    A clip that is mixed in is drawn from ``similar_paths``. Each copy is as loud as the original
+    clip, unless its peaks would then be above full scale.
+    """
+    rng = np.random.default_rng(clip_number)
+    samples = decode(path)
+    seconds = min(len(samples) / RATE, MAX_CLIP_SECONDS)
+    n_copies = int(seconds / CLIP_SECONDS_PER_COPY + rng.random())  # Rounds up or down at random.
+    names = []
+    for copy_number in range(n_copies):
+        sound = random_excerpt(samples, rng)
+        if (clip_number + copy_number) % MIX_EVERY == 0:
+            mix_gain = 10 ** (-rng.uniform(0, MAX_ATTENUATION_DB) / 20)
+            second_clip = decode(rng.choice(similar_paths))
+            sound = sound + mix_gain * random_excerpt(second_clip, rng)
+        matching_gain = samples.std() / (sound.std() + EPSILON)
+        max_gain = 1 / (np.abs(sound).max() + EPSILON)
+        name = f"{clip_number}-{copy_number}.wav"
+        write_wav(folder / name, min(matching_gain, max_gain) * sound, RATE)
+        names.append(name)
     return names
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
+    parser = make_parser(__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds the collections")
     data = parser.parse_args().data
-    folder, clips, humans = data / "copies", labels.clips(data), labels.human_genres(data)
-    alike = defaultdict(list)
-    for path, clip in clips.items():
-        alike[clip.source, humans.get(path)].append(path)
-    jobs = [
-        (folder, number, path, alike[clip.source, humans.get(path)])
-        for number, (path, clip) in enumerate(clips.items())
-    ]
-    outcomes = in_order(Workers(progress=progress).run(lambda j: write_copies(*j), jobs, "Copying"))
-    rows = [
-        (name, os.path.relpath(path, data))
-        for path, outcome in zip(clips, outcomes, strict=True)
-        for name in outcome.value
-    ]
-    with (folder / "sources.csv").open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([("path", "source"), *rows])
+    folder = data / "copies"
+    clips = labels.read_clips(data)
+    genres = labels.human_genres(data)
+
+    paths_by_group = defaultdict(list)  # A group is one genre in one collection.
+    jobs = []
+    for clip_number, (path, clip) in enumerate(clips.items()):
+        similar_paths = paths_by_group[clip.source, genres.get(path)]
+        similar_paths.append(path)  # The jobs of a group share this list, so each gets all of it.
+        jobs.append((folder, clip_number, path, similar_paths))
+    outcomes = Workers(progress=progress).run(lambda job: write_copies(*job), jobs, "Copying")
+
+    rows = []
+    for path, outcome in zip(clips, in_order(outcomes), strict=True):
+        for copy_name in outcome.value:
+            rows.append([copy_name, os.path.relpath(path, data)])
+    write_csv(folder / "sources.csv", ["path", "source"], rows)
 
 
 if __name__ == "__main__":

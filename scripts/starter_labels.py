@@ -1,8 +1,12 @@
-"""The starter models' labels: musicnn's tags, mixed with what people said of each collection."""
+"""The starter models' training labels: musicnn's tags, mixed with each collection's human labels.
+
+A "clip" is an original file of a collection. A "copy" is an altered excerpt from make_copies.py.
+"""
 
 import csv
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +14,15 @@ from sparsetone.datasets.examples import Example
 from sparsetone.datasets.sources import read_sources
 from sparsetone.text import genre_key
 
-# Each genre takes the largest of these tags. musicnn knows neither disco nor reggae.
+# The weight of a genre is the largest of these musicnn tags. musicnn has none for disco or reggae.
 GENRES = {
-    **{
-        name: [f"msd:{name}"]
-        for name in ("blues", "country", "folk", "hip-hop", "jazz", "pop", "rock")
-    },
+    "blues": ["msd:blues"],
+    "country": ["msd:country"],
+    "folk": ["msd:folk"],
+    "hip-hop": ["msd:hip-hop"],
+    "jazz": ["msd:jazz"],
+    "pop": ["msd:pop"],
+    "rock": ["msd:rock"],
     "classical": ["mtt:classical"],
     "disco": [],
     "electronic": ["msd:electronic", "msd:electronica", "msd:electro", "msd:house", "msd:dance"],
@@ -23,54 +30,73 @@ GENRES = {
     "reggae": [],
     "soul": ["msd:soul", "msd:rnb", "msd:funk"],
 }
-UNNAMED = "unnamed"  # The one artist of all clips that have none
-HUMAN_SHARE = 0.2
-HUMAN_ALONE = ("classical", "disco", "reggae")
-ALLMUSIC_BOOST = 3  # For the genres that AllMusic allows a 4Q clip
-ALLMUSIC = {
-    **{
-        name.title(): [name]
-        for name in ("blues", "classical", "country", "electronic", "folk", "jazz")
-    },
+UNKNOWN_ARTIST = "unnamed"  # All clips without an artist are given this one.
+HUMAN_SHARE = 0.2  # The part of a clip's genre weights that goes to its human label
+HUMAN_ONLY_GENRES = ("classical", "disco", "reggae")  # These human labels get all of the weight.
+ALLMUSIC_BOOST = 3  # The factor for the genres that agree with AllMusic's labels of a 4Q clip
+# For each AllMusic label, the genres that agree with it.
+ALLMUSIC_TO_GENRES = {
+    "Blues": ["blues"],
+    "Classical": ["classical"],
+    "Country": ["country"],
+    "Electronic": ["electronic"],
+    "Folk": ["folk"],
+    "Jazz": ["jazz"],
     "Pop/Rock": ["pop", "rock", "metal"],
     "R&B": ["soul"],
     "Rap": ["hip-hop"],
 }
-# Those of musicnn's tags that sparse codes reproduce on a collection left out, under plain names
+# Each starter tag, and the musicnn tag that it is trained on. These are the musicnn tags that
+# sparse codes predict well on a collection that is left out of training.
 TAGS = {
-    **{
-        f"style:{name}": f"msd:{name}"
-        for name in (
-            "alternative",
-            "ambient",
-            "chillout",
-            "dance",
-            "experimental",
-            "funk",
-            "hard rock",
-            "house",
-            "indie",
-            "oldies",
-            "progressive rock",
-            "punk",
-            "80s",
-            "70s",
-            "easy listening",
-        )
-    },
+    "style:alternative": "msd:alternative",
+    "style:ambient": "msd:ambient",
+    "style:chillout": "msd:chillout",
+    "style:dance": "msd:dance",
+    "style:experimental": "msd:experimental",
+    "style:funk": "msd:funk",
+    "style:hard rock": "msd:hard rock",
+    "style:house": "msd:house",
+    "style:indie": "msd:indie",
+    "style:oldies": "msd:oldies",
+    "style:progressive rock": "msd:progressive rock",
+    "style:punk": "msd:punk",
+    "style:80s": "msd:80s",
+    "style:70s": "msd:70s",
+    "style:easy listening": "msd:easy listening",
     "style:r&b": "msd:rnb",
     "style:techno": "mtt:techno",
     "style:new age": "mtt:new age",
-    **{f"mood:{name}": f"msd:{name}" for name in ("mellow", "party", "sad", "beautiful", "catchy")},
-    **{f"mood:{name}": f"mtt:{name}" for name in ("fast", "slow", "loud", "soft")},
-    **{f"sound:{name}": f"msd:{name}" for name in ("acoustic", "instrumental")},
-    **{
-        f"sound:{name}": f"mtt:{name}"
-        for name in ("guitar", "piano", "strings", "violin", "flute", "drums", "beat", "solo")
-    },
+    "mood:mellow": "msd:mellow",
+    "mood:party": "msd:party",
+    "mood:sad": "msd:sad",
+    "mood:beautiful": "msd:beautiful",
+    "mood:catchy": "msd:catchy",
+    "mood:fast": "mtt:fast",
+    "mood:slow": "mtt:slow",
+    "mood:loud": "mtt:loud",
+    "mood:soft": "mtt:soft",
+    "sound:acoustic": "msd:acoustic",
+    "sound:instrumental": "msd:instrumental",
+    "sound:guitar": "mtt:guitar",
+    "sound:piano": "mtt:piano",
+    "sound:strings": "mtt:strings",
+    "sound:violin": "mtt:violin",
+    "sound:flute": "mtt:flute",
+    "sound:drums": "mtt:drums",
+    "sound:beat": "mtt:beat",
+    "sound:solo": "mtt:solo",
     "sound:female voice": "msd:female vocalists",
     "sound:male voice": "mtt:male",
 }
+# A musicnn tag is divided by this quantile of its values, so the top 1% of the clips get nearly 1.
+TAG_SCALE_QUANTILE = 0.99
+# Tags are fitted as log-odds, in which a human label of exactly 0 or 1 would outweigh all other
+# labels. These offsets and this maximum keep the labels away from 0 and 1.
+EMOTION_TAG_OFFSET = 0.03
+GENRE_TAG_OFFSET = 0.005
+MAX_TAG_VALUE = 0.95
+
 GENRE_FILES = [
     "gtzan/six.csv",
     "gtzan/other.csv",
@@ -79,15 +105,16 @@ GENRE_FILES = [
     "4q/genre.csv",
 ]
 EMOTION_FILES = ["deam/static.csv", "soundtracks/static.csv", "4q/static.csv"]
-# Emotify rates nine emotions and no axes. These weights, which are our choice, place its clips.
-VALENCE = {
+# Emotify rates nine emotions, but not valence or arousal. Those two are computed as weighted sums
+# of the ratings. The weights are our choice.
+VALENCE_WEIGHTS = {
     "joyful_activation": 1,
     "amazement": 0.5,
     "tenderness": 0.5,
     "sadness": -1,
     "tension": -1,
 }
-AROUSAL = {
+AROUSAL_WEIGHTS = {
     "joyful_activation": 1,
     "power": 1,
     "tension": 1,
@@ -96,18 +123,33 @@ AROUSAL = {
     "sadness": -0.5,
     "nostalgia": -0.5,
 }
+EMOTIFY_DEVIATION = 0.35  # Both sums are centred, and scaled to this standard deviation.
 
 
-def read(data: Path, names: list[str], task: str) -> dict:
-    """Examples by path, each with its collection as its source."""
-    return {
-        example.path: replace(example, source=name.partition("/")[0])
-        for name in names
-        for example in read_sources([data / name], task).examples
-    }
+class ClipOrCopy(NamedTuple):
+    """A clip or a copy, with the path of the original clip."""
+
+    example: Example
+    clip_path: str
+
+
+def read_examples(data: Path, label_files: list[str], task: str) -> dict[str, Example]:
+    """Return the examples of the label files by path. Each ``source`` is the collection's name."""
+    examples = {}
+    for label_file in label_files:
+        collection, _, _ = label_file.partition("/")
+        for example in read_sources([data / label_file], task).examples:
+            examples[example.path] = replace(example, source=collection)
+    return examples
+
+
+def read_clips(data: Path) -> dict[str, Example]:
+    """Return the clips of all collections by path."""
+    return read_examples(data, [*GENRE_FILES, *EMOTION_FILES, "emotify/tags.csv"], "similarity")
 
 
 def allmusic_genres(data: Path) -> dict[str, list[str]]:
+    """Return AllMusic's genre labels for each clip of 4Q, by path."""
     with (data / "4q/allmusic.csv").open(encoding="utf-8") as file:
         return {
             str(data / "4q" / row["path"]): row["allmusic_genres"].split("; ")
@@ -116,78 +158,125 @@ def allmusic_genres(data: Path) -> dict[str, list[str]]:
 
 
 def human_genres(data: Path) -> dict[str, str]:
-    known = {genre_key(name): name for name in GENRES}
-    found = {path: genre_key(e.genre) for path, e in read(data, GENRE_FILES, "genre").items()}
-    return {path: known[key] for path, key in found.items() if key in known}
+    """Return each clip's human genre label by path, if the label is one of GENRES."""
+    names_by_key = {genre_key(name): name for name in GENRES}
+    genres = {}
+    for path, example in read_examples(data, GENRE_FILES, "genre").items():
+        key = genre_key(example.genre)
+        if key in names_by_key:
+            genres[path] = names_by_key[key]
+    return genres
 
 
-def clips(data: Path) -> dict:
-    return read(data, [*GENRE_FILES, *EMOTION_FILES, "emotify/tags.csv"], "similarity")
+def read_clips_and_copies(data: Path) -> list[ClipOrCopy]:
+    """Return every clip, followed by every copy.
 
-
-def with_copies(data: Path) -> list[tuple]:
-    """Every clip and every copy that make_copies.py wrote, each beside the path of its clip.
-
-    A copy keeps its clip's collection and artist, and so its fold. Its emotion is no longer known.
+    A copy has the collection and the artist of its clip, so both fall in the same fold. A copy has
+    no emotion labels, because altering the audio may change the emotion.
     """
-    found = clips(data)
-    pairs = [(path, replace(e, artist=e.artist or UNNAMED)) for path, e in found.items()]
+    clips = {
+        path: replace(clip, artist=clip.artist or UNKNOWN_ARTIST)
+        for path, clip in read_clips(data).items()
+    }
+    clips_and_copies = [ClipOrCopy(clip, path) for path, clip in clips.items()]
     with (data / "copies/sources.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
-            path, copy = str(data / row["source"]), str(data / "copies" / row["path"])
-            clip = found[path]
-            pairs.append((path, Example(copy, clip.artist or UNNAMED, source=clip.source)))
-    return pairs
+            clip = clips[str(data / row["source"])]
+            copy = Example(str(data / "copies" / row["path"]), clip.artist, source=clip.source)
+            clips_and_copies.append(ClipOrCopy(copy, clip.path))
+    return clips_and_copies
 
 
-def music(data: Path, teacher: Path) -> list:
-    """Every clip and copy, with its weights for the genres and its tags."""
-    pairs = with_copies(data)
-    taught = {
-        Path(e.path).resolve(): e.tags for e in read_sources([teacher], "similarity").examples
+def genre_weights(musicnn_tags: dict, allmusic_labels: list[str], human_genre: str | None) -> dict:
+    """Return a weight for each genre of one clip or copy. The weights add up to 1."""
+    weights = {}
+    for genre, tags in GENRES.items():
+        weights[genre] = max((musicnn_tags[tag] for tag in tags), default=0)
+    # This tag comes from the MTT network, whose values are higher than those of the MSD network.
+    weights["classical"] **= 2
+
+    boosted_genres = set()
+    for label in allmusic_labels:
+        boosted_genres.update(ALLMUSIC_TO_GENRES.get(label, []))
+    for genre in boosted_genres:
+        weights[genre] *= ALLMUSIC_BOOST
+
+    if human_genre is None:
+        human_share = 0
+    elif human_genre in HUMAN_ONLY_GENRES:
+        human_share = 1
+    else:
+        human_share = HUMAN_SHARE
+    total = sum(weights.values())
+    weights = {genre: (1 - human_share) * weight / total for genre, weight in weights.items()}
+    if human_genre is not None:
+        weights[human_genre] += human_share
+    return weights
+
+
+def training_tags(human_tags: dict, weights: dict, musicnn_tags: dict, scales: dict) -> dict:
+    """Return the tags of one clip or copy: its human emotion tags, its genres, and TAGS."""
+    tags = {}
+    for name, value in human_tags.items():
+        if name.startswith("emotion:"):
+            tags[name] = value + EMOTION_TAG_OFFSET
+    for genre, weight in weights.items():
+        tags[f"genre:{genre}"] = weight + GENRE_TAG_OFFSET
+    for name, musicnn_name in TAGS.items():
+        tags[name] = musicnn_tags[musicnn_name] / scales[musicnn_name]
+    return {name: min(value, MAX_TAG_VALUE) for name, value in tags.items()}
+
+
+def music_examples(data: Path, musicnn_file: Path) -> list[Example]:
+    """Return every clip and copy, labelled with genre weights and tags.
+
+    ``musicnn_file`` is the CSV file that musicnn_tags.py wrote.
+    """
+    clips_and_copies = read_clips_and_copies(data)
+    tags_by_file = {
+        Path(example.path).resolve(): example.tags
+        for example in read_sources([musicnn_file], "similarity").examples
     }
-    rows = [taught[Path(example.path).resolve()] for _, example in pairs]
-    plain = [row for (path, example), row in zip(pairs, rows, strict=True) if example.path == path]
-    # A tag's strongest hundredth of the clips get nearly its full weight.
-    tops = {tag: np.quantile([row[tag] for row in plain], 0.99) for tag in TAGS.values()}
-    humans, allmusic = human_genres(data), allmusic_genres(data)
-    for (path, example), row in zip(pairs, rows, strict=True):
-        weights = {
-            name: max((row[tag] for tag in tags), default=0) for name, tags in GENRES.items()
-        }
-        weights["classical"] **= 2  # The second network's tags run higher.
-        for name in {own for label in allmusic.get(path, []) for own in ALLMUSIC.get(label, [])}:
-            weights[name] *= ALLMUSIC_BOOST
-        human, total = humans.get(path), sum(weights.values())
-        share = 1 if human in HUMAN_ALONE else HUMAN_SHARE * bool(human)
-        weights = {
-            name: (1 - share) * w / total + share * (name == human) for name, w in weights.items()
-        }
+    clip_tags = [
+        tags_by_file[Path(clip_path).resolve()]
+        for example, clip_path in clips_and_copies
+        if example.path == clip_path
+    ]
+    scales = {
+        name: np.quantile([tags[name] for tags in clip_tags], TAG_SCALE_QUANTILE)
+        for name in TAGS.values()
+    }
+    genres = human_genres(data)
+    allmusic = allmusic_genres(data)
+    for example, clip_path in clips_and_copies:
+        musicnn_tags = tags_by_file[Path(example.path).resolve()]
+        weights = genre_weights(musicnn_tags, allmusic.get(clip_path, []), genres.get(clip_path))
         example.weigh_genres(weights)
-        # The bounds keep a person's flat yes or no from outweighing all else in log-odds.
-        example.tags = {
-            **{
-                name: min(w + 0.03, 0.95)
-                for name, w in example.tags.items()
-                if name.startswith("emotion:")
-            },
-            **{f"genre:{name}": min(w + 0.005, 0.95) for name, w in weights.items()},
-            **{name: min(row[tag] / tops[tag], 0.95) for name, tag in TAGS.items()},
-        }
-    return [example for _, example in pairs]
+        example.tags = training_tags(example.tags, weights, musicnn_tags, scales)
+    return [example for example, _ in clips_and_copies]
 
 
-def emotions(data: Path) -> list:
-    emotify = list(read(data, ["emotify/tags.csv"], "similarity").values())
-    axes = np.array(
+def weighted_rating(clip: Example, weights: dict[str, float]) -> float:
+    """Return a weighted sum of the emotion ratings of an Emotify clip."""
+    return sum(weight * clip.tags[f"emotion:{name}"] for name, weight in weights.items())
+
+
+def emotify_examples(data: Path) -> list[Example]:
+    """Return Emotify's clips, labelled with a valence and an arousal from -1 to 1."""
+    clips = read_examples(data, ["emotify/tags.csv"], "similarity").values()
+    sums = np.array(
         [
-            [
-                sum(w * e.tags[f"emotion:{name}"] for name, w in axis.items())
-                for axis in (VALENCE, AROUSAL)
-            ]
-            for e in emotify
+            [weighted_rating(clip, VALENCE_WEIGHTS), weighted_rating(clip, AROUSAL_WEIGHTS)]
+            for clip in clips
         ]
     )
-    axes = (0.35 * (axes - axes.mean(axis=0)) / axes.std(axis=0)).clip(-1, 1)
-    placed = [replace(e, emotion=tuple(own), tags={}) for e, own in zip(emotify, axes, strict=True)]
-    return [*read(data, EMOTION_FILES, "emotion").values(), *placed]
+    emotions = (EMOTIFY_DEVIATION * (sums - sums.mean(axis=0)) / sums.std(axis=0)).clip(-1, 1)
+    return [
+        replace(clip, emotion=tuple(emotion), tags={})
+        for clip, emotion in zip(clips, emotions, strict=True)
+    ]
+
+
+def emotion_examples(data: Path) -> list[Example]:
+    """Return every clip that has a valence and an arousal."""
+    return [*read_examples(data, EMOTION_FILES, "emotion").values(), *emotify_examples(data)]

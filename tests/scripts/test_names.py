@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 FILES = sorted([*ROOT.glob("scripts/*.py"), *ROOT.glob("benchmarks/*.py")])
-SHARED_MODULES = {"measuring", "songs", "starter_labels"}  # These are imported, and never run.
+SHARED_MODULES = {"common", "measuring", "songs", "starter_labels"}  # Imported, and never run.
 PROJECT_MODULES = {"sparsetone", "manual", *(path.stem for path in FILES)}
 
 

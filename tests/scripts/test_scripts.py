@@ -29,7 +29,7 @@ def sounds(load, run_main, tmp_path, monkeypatch):
     encode(tmp_path / "share/voice.wav", song(seconds=2))
     monkeypatch.setattr(script, "SHARE", tmp_path / "share")
     monkeypatch.setattr(script, "RECORDED", {"prompts": ("*.wav", 1)})
-    monkeypatch.setattr(script, "SYNTHESISED", 1)
+    monkeypatch.setattr(script, "CLIPS_PER_SYNTHESISED_KIND", 1)
     monkeypatch.setattr(script, "espeak", script.noise)
     run_main(script, tmp_path / "sounds")
     return tmp_path / "sounds"
