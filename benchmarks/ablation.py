@@ -8,7 +8,7 @@ Each variant changes one thing, under a linear head. GTZAN's published test rows
 from dataclasses import dataclass, replace
 
 import numpy as np
-from measuring import data_folder, print_table
+from measuring import parse_data_folder, print_table
 
 import sparsetone as st
 from sparsetone.arrays import unit_rows
@@ -172,7 +172,7 @@ def variant(task, changes, **settings):
 
 
 def main():
-    data = data_folder(__doc__)
+    data = parse_data_folder(__doc__)
     tested = {
         e.path
         for e in read_sources([data / "gtzan/six-filtered.csv"], "genre").examples

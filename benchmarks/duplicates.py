@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measuring import data_folder, print_table
+from measuring import parse_data_folder, print_table
 
 import sparsetone as st
 
@@ -30,7 +30,7 @@ EACH = 25
 
 
 def main():
-    music = data_folder(__doc__)
+    music = parse_data_folder(__doc__)
     with tempfile.TemporaryDirectory() as scratch, st.Library(Path(scratch, "l.db")) as library:
         library.scan(music)
         originals, rng, made = (

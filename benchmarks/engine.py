@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import spams
 from dictlearn.classification import LCDLClassifier
-from measuring import data_folder, image_patches, print_table, processor, thesis_frames, timed
+from measuring import image_patches, parse_data_folder, print_table, processor, thesis_frames, timed
 from skimage.data import immunohistochemistry
 from sklearn.decomposition import MiniBatchDictionaryLearning, sparse_encode
 from threadpoolctl import threadpool_limits
@@ -143,7 +143,7 @@ def supervise(X, faces, people, train):
 
 def main():
     warnings.simplefilter("ignore")
-    data, rng = data_folder(__doc__), np.random.default_rng(0)
+    data, rng = parse_data_folder(__doc__), np.random.default_rng(0)
     frames, plain = thesis_frames(data), thesis_frames(data, normalise=False)
     yale = np.load(data / "yaleb/random-faces.npz")
     faces, train = yale["features"].astype(np.float32), yale["train"]

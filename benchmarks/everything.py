@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measuring import data_folder, print_table, run_command, run_python, timed
+from measuring import parse_data_folder, print_table, run_command, run_python, timed
 from songs import make_library, make_songs
 
 from sparsetone.audio.recording import Recording
@@ -76,7 +76,7 @@ def commands(data, folder, songs, scale):
 
 
 def main():
-    data, rows = data_folder(__doc__), {}
+    data, rows = parse_data_folder(__doc__), {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         songs = make_songs(data, folder / "songs", 40)

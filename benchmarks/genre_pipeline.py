@@ -11,7 +11,7 @@ import librosa
 import numpy as np
 import spams
 from joblib import Parallel, delayed
-from measuring import data_folder, print_table, run_command, timed
+from measuring import parse_data_folder, print_table, run_command, timed
 from scipy.signal import fftconvolve
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
@@ -52,7 +52,7 @@ def one_fold(tracks, genres):
 
 
 def main():
-    labels = data_folder(__doc__) / "gtzan/six.csv"
+    labels = parse_data_folder(__doc__) / "gtzan/six.csv"
     examples = read_sources([labels], "genre").examples
     genres = np.unique([example.genre for example in examples], return_inverse=True)[1]
     reading, tracks = timed(lambda: Parallel(2)(delayed(frames)(e.path) for e in examples), 1)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pymusly
-from measuring import data_folder, print_table, run_command, run_python, timed
+from measuring import parse_data_folder, print_table, run_command, run_python, timed
 from songs import ENCODINGS, convert, full_length, make_library
 
 import sparsetone as st
@@ -128,7 +128,7 @@ def querying(songs, folder):
 
 
 def main():
-    data = data_folder(__doc__)
+    data = parse_data_folder(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         songs = convert(full_length(data)[:100], ".mp3", folder)

@@ -7,7 +7,7 @@ import dictlearn
 import numpy as np
 import scipy.sparse
 import spams
-from measuring import data_folder, image_patches, print_table, processor, thesis_frames, timed
+from measuring import image_patches, parse_data_folder, print_table, processor, thesis_frames, timed
 from threadpoolctl import threadpool_limits
 
 import sparsetone as st
@@ -98,7 +98,7 @@ def learn(X, held_out, n_atoms, n_nonzero):
 
 
 def main():
-    frames, patches = thesis_frames(data_folder(__doc__)), image_patches()
+    frames, patches = thesis_frames(parse_data_folder(__doc__)), image_patches()
     print(processor())
     found = []
     with threadpool_limits(1):

@@ -8,7 +8,7 @@ import math
 import numpy as np
 import pymusly
 import spams
-from measuring import data_folder, print_table, processor, timed
+from measuring import parse_data_folder, print_table, processor, timed
 from threadpoolctl import threadpool_limits
 
 from sparsetone.audio.recording import Recording
@@ -159,7 +159,7 @@ def pair_speed(training, examples, tracks):
 
 
 def main():
-    data = data_folder(__doc__)
+    data = parse_data_folder(__doc__)
     print(processor())
     emotify, gtzan = (
         read_sources([data / name], "similarity") for name in ("emotify/tags.csv", "gtzan/six.csv")

@@ -153,7 +153,7 @@ def test_the_starters_are_scored_beside_their_peers(load, run_main, tmp_path, mo
             return rng.random(len(self.tags))
 
     monkeypatch.setattr(script, "Musicnn", lambda _: Network())
-    monkeypatch.setattr(script, "windows", lambda clip: [clip])
+    monkeypatch.setattr(script, "log_mel_windows", lambda clip: [clip])
     script.vibenet.load_model().predict.return_value = [SimpleNamespace(valence=0.5, energy=0.5)]
     for number, genre in enumerate(script.SHARED):
         encode(tmp_path / f"wild/{genre}.wav", song(number=number, seconds=2))
