@@ -1,7 +1,14 @@
-"""OMP, bounds, masks, weights and warm starts against SPAMS; learning with OMP against K-SVD.
+"""Time the solver's other modes against SPAMS, and learning with OMP against dictlearn's K-SVD.
 
-python benchmarks/modes.py DATA
+    python benchmarks/modes.py DATA
+
+DATA holds `gtzan`. The modes are OMP, bounds on the error or the L1 norm, masks, weighted
+penalties, warm starts and sparse input. Everything runs on one thread.
 """
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import dictlearn
 import numpy as np
@@ -13,104 +20,155 @@ from threadpoolctl import threadpool_limits
 import sparsetone as st
 from sparsetone.arrays import dense, unit_rows
 
+# Values of the `mode` argument of spams.lasso
+SPAMS_L1_BOUND = 0
+SPAMS_ERROR_BOUND = 1
 
-def modes(X, atoms, alpha):
-    """For each mode, our arguments and the call of SPAMS. Bounds are those that alpha meets."""
-    rng, codes = np.random.default_rng(0), st.encode(X, atoms, alpha)
-    eps = float(np.median(np.square(X - codes @ atoms).sum(axis=1)))
-    t, w = float(np.median(np.abs(codes).sum(axis=1))), rng.uniform(0.5, 2, len(atoms))
-    mask = rng.permuted(np.tile(np.arange(X.shape[1]) % 2 == 0, (len(X), 1)), axis=1)
-    W, near = np.tile(w.astype(X.dtype), (len(X), 1)).T, st.encode(X, atoms, 1.1 * alpha)
-    thin = X * (np.abs(X) > np.quantile(np.abs(X), 0.9))
-    A, D, one, omp = X.T, atoms.T, {"numThreads": 1}, {"solver": "omp"}
-    greedy = {"lambda1": 0.0, **one}  # Without eps and lambda1, spams.omp returns zeros.
+
+class Mode(NamedTuple):
+    """The options of ``st.encode`` for one mode, and a function that does the same with SPAMS."""
+
+    options: dict
+    run_spams: Callable
+
+
+def make_modes(X, atoms, alpha):
+    """Return each Mode by name. The bounds are the medians that the lasso reaches with alpha."""
+    n_rows, n_features = X.shape
+    rng = np.random.default_rng(0)
+    codes = st.encode(X, atoms, alpha)
+    max_error = float(np.median(np.square(X - codes @ atoms).sum(axis=1)))
+    max_l1 = float(np.median(np.abs(codes).sum(axis=1)))
+    atom_weights = rng.uniform(0.5, 2, len(atoms))
+    weight_matrix = np.tile(atom_weights.astype(X.dtype), (n_rows, 1)).T
+    half_of_features = np.arange(n_features) % 2 == 0
+    mask = rng.permuted(np.tile(half_of_features, (n_rows, 1)), axis=1)
+    initial_codes = st.encode(X, atoms, 1.1 * alpha)
+    is_in_largest_tenth = np.abs(X) > np.quantile(np.abs(X), 0.9)
+    sparse_rows = X * is_in_largest_tenth
+
+    def call_spams(function, *arguments, rows=X, **options):
+        """Prepare a call on one thread. SPAMS takes samples and atoms as columns."""
+        return partial(function, rows.T, atoms.T, *arguments, numThreads=1, **options)
+
+    # spams.omp returns zeros unless it is given both an error bound and lambda1.
     return {
-        "OMP, 5 atoms": (omp | {"n_nonzero": 5}, lambda: spams.omp(A, D, 5, 0.0, **greedy)),
-        "OMP, 20 atoms": (omp | {"n_nonzero": 20}, lambda: spams.omp(A, D, 20, 0.0, **greedy)),
-        "OMP to an error": (
-            omp | {"max_error": eps},
-            lambda: spams.omp(A, D, len(A), eps, **greedy),
+        "OMP, 5 atoms": Mode(
+            {"solver": "omp", "n_nonzero": 5},
+            call_spams(spams.omp, 5, 0.0, lambda1=0.0),
         ),
-        "Error bound": ({"max_error": eps}, lambda: spams.lasso(A, D, lambda1=eps, mode=1, **one)),
-        "L1 bound": ({"max_l1": t}, lambda: spams.lasso(A, D, lambda1=t, mode=0, **one)),
-        "Half masked": (
+        "OMP, 20 atoms": Mode(
+            {"solver": "omp", "n_nonzero": 20},
+            call_spams(spams.omp, 20, 0.0, lambda1=0.0),
+        ),
+        "OMP to an error": Mode(
+            {"solver": "omp", "max_error": max_error},
+            call_spams(spams.omp, n_features, max_error, lambda1=0.0),
+        ),
+        "Error bound": Mode(
+            {"max_error": max_error},
+            call_spams(spams.lasso, lambda1=max_error, mode=SPAMS_ERROR_BOUND),
+        ),
+        "L1 bound": Mode(
+            {"max_l1": max_l1},
+            call_spams(spams.lasso, lambda1=max_l1, mode=SPAMS_L1_BOUND),
+        ),
+        # SPAMS itself multiplies the penalty by the share of observed entries.
+        "Half masked": Mode(
             {"alpha": alpha / 2, "mask": mask},
-            lambda: spams.lassoMask(A, D, mask.T, lambda1=alpha, **one),
+            call_spams(spams.lassoMask, mask.T, lambda1=alpha),
         ),
-        "Half masked, OMP": (
-            omp | {"n_nonzero": 8, "mask": mask},
-            lambda: spams.ompMask(A, D, mask.T, 8, 0.0, **greedy),
+        "Half masked, OMP": Mode(
+            {"solver": "omp", "n_nonzero": 8, "mask": mask},
+            call_spams(spams.ompMask, mask.T, 8, 0.0, lambda1=0.0),
         ),
-        "A penalty for each atom": (
-            {"alpha": alpha * w},
-            lambda: spams.lassoWeighted(A, D, W, lambda1=alpha, **one),
+        "A penalty for each atom": Mode(
+            {"alpha": alpha * atom_weights},
+            call_spams(spams.lassoWeighted, weight_matrix, lambda1=alpha),
         ),
-        # SPAMS's own warm start, spams.cd, is slower than this at equal accuracy.
-        "Warm start": (
-            {"alpha": alpha, "init": near},
-            lambda: spams.lasso(A, D, lambda1=alpha, **one),
+        # spams.cd accepts a warm start, but at equal accuracy it is slower than spams.lasso.
+        "Warm start": Mode(
+            {"alpha": alpha, "init": initial_codes},
+            call_spams(spams.lasso, lambda1=alpha),
         ),
-        "Sparse rows": (
-            {"alpha": alpha, "X": scipy.sparse.csr_array(thin)},
-            lambda: spams.lasso(thin.T, D, lambda1=alpha, **one),
+        "Sparse rows": Mode(
+            {"alpha": alpha, "X": scipy.sparse.csr_array(sparse_rows)},
+            call_spams(spams.lasso, rows=sparse_rows, lambda1=alpha),
         ),
     }
 
 
-def compare(X, atoms, alpha):
-    for name, (options, peer) in modes(X, atoms, alpha).items():
-        options = {"X": X, "dictionary": atoms, "n_jobs": 1} | options
-        (own, codes), (theirs, expected) = (
-            timed(lambda o=options: st.encode(**o), 7),
-            timed(peer, 2),
-        )
-        errors = [
-            np.square((dense(options["X"]) - z @ atoms) * options.get("mask", 1)).sum(dtype=float)
-            for z in (codes, expected.T)
-        ]
-        yield name, [1e6 * own / len(X), theirs / own, f"{errors[0] / errors[1]:.3f}"]
+def squared_error(options, codes):
+    """Return the total squared error of the codes on the observed entries of ``options["X"]``."""
+    residual = dense(options["X"]) - codes @ options["dictionary"]
+    if "mask" in options:
+        residual = residual * options["mask"]
+    return np.square(residual).sum(dtype=float)
 
 
-def learn(X, held_out, n_atoms, n_nonzero):
-    def error(atoms):
+def measure_modes(rows, n_encoded, n_atoms, alpha):
+    """Return the table cells of each mode by name: time per row, speed ratio and error ratio.
+
+    The first ``n_encoded`` rows are encoded, with a dictionary that is learned on the other rows.
+    """
+    learner = st.OnlineDictionary(n_atoms, alpha, random_state=0).fit(rows[n_encoded:])
+    atoms = unit_rows(learner.components_)
+    X = rows[:n_encoded]
+    cells = {}
+    for name, mode in make_modes(X, atoms, alpha).items():
+        options = {"X": X, "dictionary": atoms, "n_jobs": 1} | mode.options
+        seconds, codes = timed(partial(st.encode, **options), repeats=7)
+        spams_seconds, spams_codes = timed(mode.run_spams, repeats=2)
+        error_ratio = squared_error(options, codes) / squared_error(options, spams_codes.T)
+        cells[name] = [1e6 * seconds / len(X), spams_seconds / seconds, f"{error_ratio:.3f}"]
+    return cells
+
+
+def compare_modes(frames, patches):
+    """Print a row for each mode, with three columns for the frames and three for the patches."""
+    frame_cells = measure_modes(frames, n_encoded=2048, n_atoms=512, alpha=0.8)
+    patch_cells = measure_modes(patches, n_encoded=10_000, n_atoms=256, alpha=0.15)
+    header = ["mode"]
+    for input_name in ("frames", "patches"):
+        header += [f"{input_name}: µs a row", "x SPAMS", "error / SPAMS's"]
+    print_table(header, [[name, *frame_cells[name], *patch_cells[name]] for name in frame_cells])
+
+
+def compare_learning(X, held_out, n_atoms, n_nonzero):
+    """Print the time that each learner takes with OMP, and its mean error on held-out rows."""
+
+    def measure(name, learner, repeats):
+        seconds = timed(partial(learner.fit, X), repeats).seconds
+        atoms = learner.components_
         codes = st.encode(held_out, atoms, solver="omp", n_nonzero=n_nonzero)
-        return f"{np.square(held_out - codes @ atoms).sum(axis=1).mean():.4f}"
+        error = np.square(held_out - codes @ atoms).sum(axis=1).mean()
+        return [name, seconds, f"{error:.4f}"]
 
-    models = {
-        f"dictlearn {name}, {passes} passes": dictlearn.DictionaryLearning(
-            n_atoms, fit_algorithm=name, n_nonzero_coefs=n_nonzero, max_iter=passes, random_state=0
+    rows = []
+    for algorithm, passes in [("ksvd", 10), ("ksvd", 30), ("aksvd", 30)]:
+        learner = dictlearn.DictionaryLearning(
+            n_atoms,
+            fit_algorithm=algorithm,
+            n_nonzero_coefs=n_nonzero,
+            max_iter=passes,
+            random_state=0,
         )
-        for name, passes in [("ksvd", 10), ("ksvd", 30), ("aksvd", 30)]
-    }
+        rows.append(measure(f"dictlearn {algorithm}, {passes} passes", learner, repeats=1))
     for batches in (80, 400):
-        models[f"Sparsetone, {batches} batches"] = st.OnlineDictionary(
+        learner = st.OnlineDictionary(
             n_atoms, n_nonzero=n_nonzero, max_iter=batches, random_state=0, n_jobs=1
         )
-    rows = [
-        [
-            name,
-            timed(lambda m=m: m.fit(X), 3 if "Sparsetone" in name else 1)[0],
-            error(m.components_),
-        ]
-        for name, m in models.items()
-    ]
+        rows.append(measure(f"Sparsetone, {batches} batches", learner, repeats=3))
     print_table(["learner", "seconds", "held-out squared error"], rows)
 
 
 def main():
-    frames, patches = thesis_frames(parse_data_folder(__doc__)), image_patches()
+    frames = thesis_frames(parse_data_folder(__doc__))
+    patches = image_patches()
     print(processor())
-    found = []
     with threadpool_limits(1):
-        for X, count, n_atoms, alpha in [(frames, 2048, 512, 0.8), (patches, 10_000, 256, 0.15)]:
-            learner = st.OnlineDictionary(n_atoms, alpha, random_state=0).fit(X[count:])
-            found.append(dict(compare(X[:count], unit_rows(learner.components_), alpha)))
-        columns = ["µs a row", "x SPAMS", "error / SPAMS's"]
-        print_table(
-            ["mode", f"frames: {columns[0]}", *columns[1:], f"patches: {columns[0]}", *columns[1:]],
-            [[name, *row, *found[1][name]] for name, row in found[0].items()],
-        )
-        learn(patches[10_000:30_000], patches[:10_000], 256, 8)
+        compare_modes(frames, patches)
+        compare_learning(patches[10_000:30_000], patches[:10_000], n_atoms=256, n_nonzero=8)
 
 
 if __name__ == "__main__":

@@ -138,7 +138,7 @@ def test_every_timed_mode_of_the_solver_gives_codes(load):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((20, 32), np.float32)
     atoms = unit_rows(rng.standard_normal((40, 32), np.float32))
-    for name, (options, _) in load("modes").modes(X, atoms, 0.5).items():
+    for name, (options, _) in load("modes").make_modes(X, atoms, 0.5).items():
         assert dense(st.encode(**{"X": X, "dictionary": atoms} | options)).any(), name
 
 
