@@ -66,7 +66,7 @@ def test_a_generated_library_answers_every_timed_query(load, run, songs, tmp_pat
 
 
 def test_excerpts_of_short_songs_agree_with_the_whole(load, songs, capsys):
-    load("library").agreement(songs[:2])
+    load("library").compare_excerpts_with_wholes(songs[:2])
     rows = table_rows(capsys.readouterr().out)
     assert (rows["same genre"], rows["largest gap"]) == (["1.00"], ["0.00"])
 
@@ -74,8 +74,8 @@ def test_excerpts_of_short_songs_agree_with_the_whole(load, songs, capsys):
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the ffmpeg program")
 def test_duplicates_finds_a_copy(load, run_main, tmp_path, monkeypatch):
     script, kind = load("duplicates"), "FLAC, 0.7 s of lead-in"
-    monkeypatch.setattr(script, "COPIES", {kind: script.COPIES[kind]})
-    monkeypatch.setattr(script, "EACH", 1)
+    monkeypatch.setattr(script, "COPY_KINDS", {kind: script.COPY_KINDS[kind]})
+    monkeypatch.setattr(script, "COPIES_PER_KIND", 1)
     encode(tmp_path / "music/a.wav", song(seconds=31))
     printed = run_main(script, tmp_path / "music")
     assert table_rows(printed)[kind] == ["1.00"]
@@ -112,13 +112,13 @@ def test_every_timed_estimator_runs(load):
     script = load("everything")
     for name, code in script.ESTIMATORS.items():
         variables = {}
-        exec(script.SETUP.format(300), variables)
+        exec(script.SETUP.format(n_rows=300), variables)
         assert len(eval(code, variables)) == 300, name
 
 
 def test_every_timed_command_has_valid_options(load, data, songs, tmp_path, monkeypatch):
     script = load("everything")
-    monkeypatch.setattr(script, "decoding", len)
+    monkeypatch.setattr(script, "time_decoding", len)
     monkeypatch.setattr(script, "make_library", lambda *_: None)
     commands, names = get_command(build_app()).commands, set()
     for name, _, arguments, _ in script.commands(data, tmp_path, songs, 1):
