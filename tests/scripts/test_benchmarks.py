@@ -44,13 +44,14 @@ def similarity(load, small_embedder, monkeypatch):
         kind = find_method("similarity", name)
         return kind.configure(quick(kind) | settings)
 
-    def random_distances(style, tracks):
-        return np.random.default_rng(0).random((len(tracks), len(tracks))), 1.0
+    def random_distances(training_tracks, tracks):
+        distances = np.random.default_rng(0).random((len(tracks), len(tracks)))
+        return load("measuring").Timing(seconds=1.0, result=distances)
 
     script = load("similarity")
-    monkeypatch.setattr(script, "method", quick_method)
-    monkeypatch.setattr(script, "musly_tracks", list)
-    monkeypatch.setattr(script, "musly_matrix", random_distances)
+    monkeypatch.setattr(script, "make_method", quick_method)
+    monkeypatch.setattr(script, "analyse_with_musly", list)
+    monkeypatch.setattr(script, "time_musly_distances", random_distances)
     return script
 
 
@@ -100,8 +101,8 @@ def test_every_variant_of_the_ablation_trains_and_predicts(task, table, load, da
     examples = read_sources([data / f"deam/{table}.csv"], task).examples
     train_set = TrainSet.read(examples, [], Workers(1))
     answers = set()
-    for changes in script.VARIANTS.values():
-        method = script.variant(task, changes, max_iter=1)
+    for mixins in script.VARIANTS.values():
+        method = script.variant(task, mixins, max_iter=1)
         first = train_set.predict(method.fit(train_set, 0))[0]
         answers.add(first.genre_probabilities["folk"] if task == "genre" else first.valence)
     assert np.isfinite(list(answers)).all()
@@ -164,8 +165,8 @@ def test_the_starters_are_scored_beside_their_peers(load, run_main, tmp_path, mo
 
 
 def test_similarity_is_scored_with_tags_and_without_labels(similarity, examples, capsys):
-    similarity.with_tags(Dataset(examples))
-    similarity.without_labels(examples, examples[:8])
+    similarity.compare_with_tags(Dataset(examples))
+    similarity.compare_without_labels(examples, examples[:8], musly_tracks=examples)
     rows = table_rows(capsys.readouterr().out)
     assert {"multiscale", "multiscale, no tags", "coupled", "linear", "Musly"} < set(rows)
     assert float(rows["multiscale, fitted on these clips"][0]) > float(rows["random"][0])
@@ -178,6 +179,6 @@ def test_the_pair_step_agrees_with_its_numpy_version(similarity, data, capsys, m
     monkeypatch.setattr(similarity, "spams", SimpleNamespace(lasso=lasso))
     monkeypatch.setattr(similarity, "MANY_TRACKS", 20)
     examples = read_sources([data / "gtzan/six.csv"], "similarity").examples
-    similarity.pair_speed(examples, examples, examples)
+    similarity.time_coupled_model(examples, examples, musly_tracks=examples)
     difference = capsys.readouterr().out.splitlines()[0].rpartition(" ")[2]
     assert float(difference) < 1e-3
