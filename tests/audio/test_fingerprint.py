@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import encode, song
 
-from sparsetone.audio import fingerprint as module
+from sparsetone.audio import fingerprint as fingerprint_module
 from sparsetone.audio.decode import RATE
 from sparsetone.audio.fingerprint import find_copies, same_recording
 from sparsetone.audio.recording import Recording
@@ -37,9 +37,10 @@ def test_copies_match_and_another_take_does_not(name, codec, lead_seconds, secon
 
 @pytest.mark.parametrize("at_once", [10**6, 500])
 def test_only_copies_are_found_in_a_collection(at_once, monkeypatch):
-    monkeypatch.setattr(module, "_WORDS_AT_ONCE", at_once)
+    monkeypatch.setattr(fingerprint_module, "_WORDS_AT_ONCE", at_once)
     songs = [song(style, n, 4) for style, n in itertools.product(STYLES, range(5))]
     tones = [np.sin(np.arange(4 * RATE) * step) for step in (0.1, 0.2)]
     medley = np.concatenate([songs[0][3 * RATE :], song(number=9, seconds=4)])
-    found = [fingerprint_of((x, RATE)) for x in [*songs, songs[7][3000:], *tones, medley]]
-    assert list(find_copies(found)) == [(7, 20)]
+    tracks = [*songs, songs[7][3000:], *tones, medley]
+    fingerprints = [fingerprint_of((samples, RATE)) for samples in tracks]
+    assert list(find_copies(fingerprints)) == [(7, 20)]

@@ -10,7 +10,7 @@ from support import encode, song
 
 from sparsetone import TrackError
 from sparsetone.audio import decode
-from sparsetone.audio import recording as module
+from sparsetone.audio import recording as recording_module
 from sparsetone.audio.container import content_hash, open_link
 from sparsetone.audio.decode import RATE
 from sparsetone.audio.file import find_links, open_file
@@ -39,7 +39,9 @@ FORMS = {
 
 
 def read(track, whole=False):
-    return np.concatenate([s.samples[s.core] for s in Recording(track, whole=whole)])
+    """Return the cores of all the track's segments, joined."""
+    segments = Recording(track, whole=whole)
+    return np.concatenate([segment.samples[segment.core] for segment in segments])
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -81,7 +83,7 @@ def test_a_stream_may_change_rate_and_layout(tmp_path):
         (np.where(np.arange(len(SONG)) == 50_000, np.nan, SONG), "NaN"),
     ],
 )
-def test_unusable_sound_fails_by_name(samples, cause, tmp_path):
+def test_unusable_sound_fails_with_its_cause(samples, cause, tmp_path):
     for track in [(samples, RATE), encode(tmp_path / "a.wav", samples, "pcm_f32le", rate=44_100)]:
         with pytest.raises(TrackError, match=cause):
             read(track)
@@ -135,19 +137,24 @@ def test_excerpts_are_the_right_parts_of_a_long_track(name, tmp_path):
     segments = list(recording)
     assert recording.seconds == pytest.approx(100, abs=0.1)
     assert [segment.start_seconds for segment in segments] == [4.5, 21, 38, 54.5, 71, 88]
-    for segment, wanted in zip(segments, Recording((samples, RATE), whole=False), strict=True):
-        assert np.corrcoef(segment.samples, wanted.samples)[0, 1] > 0.95
+    for segment, expected in zip(segments, Recording((samples, RATE), whole=False), strict=True):
+        assert np.corrcoef(segment.samples, expected.samples)[0, 1] > 0.95
 
 
 def test_a_seek_that_lands_early_decodes_no_more(tmp_path, monkeypatch):
     path = encode(tmp_path / "a.flac", song(seconds=40), "flac")
     with open_file(path) as file, open_link(find_links(file)[0]) as container:
         expected = decode.decode_span(container, 30, 2)
-        seek, frames, decoded = container.seek, decode._frames, []
-        monkeypatch.setattr(container, "seek", lambda _: seek(0))
-        monkeypatch.setattr(
-            decode, "_frames", lambda *given: decoded.extend(given[1]) or frames(*given)
-        )
+        real_seek = container.seek
+        real_frames = decode._frames
+        decoded = []
+
+        def record_packets(container, packets, warm_up_packets):
+            decoded.extend(packets)
+            return real_frames(container, packets, warm_up_packets)
+
+        monkeypatch.setattr(container, "seek", lambda _: real_seek(0))
+        monkeypatch.setattr(decode, "_frames", record_packets)
         np.testing.assert_array_equal(decode.decode_span(container, 30, 2), expected)
         assert 2 * RATE <= sum(packet.duration for packet in decoded) < 4 * RATE
 
@@ -168,15 +175,15 @@ def test_memory_does_not_grow_with_length(tmp_path):
         path = encode(tmp_path / "a.wav", np.tile(SONG, repeats))
         tracemalloc.start()
         assert sum(1 for _ in Recording(path, whole=True)) > 1
-        most = tracemalloc.get_traced_memory()[1]
+        peak_bytes = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        return most
+        return peak_bytes
 
     assert peak(400) < 1.1 * peak(80)
 
 
 def test_a_track_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "MAX_SECONDS", 5)
+    monkeypatch.setattr(recording_module, "MAX_SECONDS", 5)
     with pytest.raises(TrackError, match="too long"):
         read(encode(tmp_path / "a.wav", SONG), whole=True)
 
@@ -189,8 +196,11 @@ def test_resampling_keeps_low_tones_and_does_not_alias_high_ones(hertz, level):
 
 def test_tags_do_not_touch_the_content_hash(tmp_path):
     versions = [(SONG, {}), (SONG, {"ARTIST": "Someone"}), (SONG[1:], {})]
-    found = [content_hash(encode(tmp_path / "a.flac", x, "flac", tags=t)) for x, t in versions]
-    assert found[0] == found[1] != found[2]
+    original, tagged, other_audio = (
+        content_hash(encode(tmp_path / "a.flac", samples, "flac", tags=tags))
+        for samples, tags in versions
+    )
+    assert original == tagged != other_audio
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -210,8 +220,8 @@ def test_excerpts_lie_in_the_audible_parts(seed, tmp_path):
 def test_faint_hiss_is_dropped_before_the_music_as_after(seconds, level, whole):
     music, hiss = song(seconds=seconds), np.random.default_rng(0).normal(0, level, 30 * RATE)
     for parts in [(hiss, music), (music, hiss)]:
-        found = read((np.concatenate(parts), RATE), whole)
-        np.testing.assert_allclose(found, read((music, RATE), whole), atol=1e-4)
+        samples = read((np.concatenate(parts), RATE), whole)
+        np.testing.assert_allclose(samples, read((music, RATE), whole), atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -230,14 +240,15 @@ def test_dither_is_silence_and_music_as_faint_is_not(name, codec, rate, shaping,
     assert len(read(encode(tmp_path / name, SONG / 1000, codec, rate=rate))) > 5.9 * RATE
 
 
-def heard(path, whole=False):
+def summarise(path, whole=False):
+    """Return the track's length in whole seconds, its note and the start of each segment."""
     recording = Recording(path, whole=whole)
     starts = [segment.start_seconds for segment in recording]
     return round(recording.seconds), recording.note, starts
 
 
 @pytest.mark.parametrize("second", [{}, {"rate": 24_000, "layout": "stereo"}])
-def test_every_link_of_a_chained_ogg_is_heard(second, tmp_path):
+def test_every_link_of_a_chained_ogg_is_read(second, tmp_path):
     links = [
         encode(tmp_path / "a.ogg", song(seconds=65), "libopus", rate=8000).read_bytes(),
         encode(
@@ -245,11 +256,11 @@ def test_every_link_of_a_chained_ogg_is_heard(second, tmp_path):
         ).read_bytes(),
     ]
     (tmp_path / "a.ogg").write_bytes(b"".join(links))
-    assert heard(tmp_path / "a.ogg") == (90, None, [4, 19, 34, 49, 64, 79])
+    assert summarise(tmp_path / "a.ogg") == (90, None, [4, 19, 34, 49, 64, 79])
 
 
 def write_streams(path, streams, default=None):
-    """A Matroska file with an audio stream for each array, and video for each count of frames."""
+    """Write a Matroska file. An array gives an audio stream, and a frame count a video stream."""
     with av.open(str(path), "w") as output:
         added = [
             output.add_stream("mpeg4", rate=2, width=16, height=16)
@@ -265,22 +276,26 @@ def write_streams(path, streams, default=None):
                 frames[0].sample_rate, frames[0].pts = RATE, 0
             for frame in [*frames, None]:
                 output.mux(stream.encode(frame))
-    if default is not None:  # Each track says that it is no default; one is changed.
+    if default is not None:  # Every stream's default flag is 0. Set the chosen one to 1.
         parts = path.read_bytes().split(b"\x88\x81\x00", len(streams))
         flags = [b"\x88\x81" + bytes([i == default]) for i in range(len(streams))]
         path.write_bytes(b"".join(map(bytes.__add__, parts, [*flags, b""])))
     return path
 
 
-def test_the_default_stream_is_the_one_heard(tmp_path):
-    assert heard(write_streams(tmp_path / "a.mka", [0 * SONG, SONG], default=1)) == (6, None, [0])
+def test_the_default_stream_is_the_one_that_is_read(tmp_path):
+    assert summarise(write_streams(tmp_path / "a.mka", [0 * SONG, SONG], default=1)) == (
+        6,
+        None,
+        [0],
+    )
 
 
 def test_a_video_may_outlast_its_sound_but_not_its_file(tmp_path):
     path = write_streams(tmp_path / "a.mkv", [40, SONG])
-    assert heard(path) == (6, None, [0])
+    assert summarise(path) == (6, None, [0])
     os.truncate(path, path.stat().st_size // 2)
-    assert "damaged" in heard(path)[1]
+    assert "damaged" in summarise(path)[1]
 
 
 @pytest.mark.parametrize(("count", "mask"), [(9, 0), (3, 0x1108), (2, 0xC), (16, 0x3F)])
@@ -317,11 +332,11 @@ ID3_TAG = b"ID3\3\0\0" + bytes(len(COVER) >> shift & 127 for shift in (21, 14, 7
     [(b"", 2), (ID3_TAG, 2), (APE_TAG, 2), (APE_TAG, 1), (APE_TAG + b"TAG" + bytes(125), 1)],
     ids=["joined", "ID3 between", "APE between", "APE", "APE and ID3v1"],
 )
-def test_joined_mp3s_and_their_covers_are_no_damage(between, copies, seconds, tmp_path):
+def test_joined_mp3s_and_their_covers_are_not_damage(between, copies, seconds, tmp_path):
     path = encode(tmp_path / "a.mp3", np.resize(SONG, seconds * RATE), "libmp3lame")
     path.write_bytes(path.read_bytes() + between + path.read_bytes() * (copies - 1))
     for whole in (False, True):
-        assert heard(path, whole)[:2] == (pytest.approx(copies * seconds, rel=0.01), None)
+        assert summarise(path, whole)[:2] == (pytest.approx(copies * seconds, rel=0.01), None)
 
 
 @pytest.mark.parametrize("seconds", [6, 130])
@@ -330,33 +345,33 @@ def test_a_halved_file_is_noted(name, seconds, tmp_path):
     form = FORMS[name] | {"rate": 8000, "layout": "mono"}
     path = encode(tmp_path / name, np.resize(SONG, seconds * RATE), **form)
     os.truncate(path, path.stat().st_size // 2)
-    assert "cut short" in heard(path)[1]
+    assert "cut short" in summarise(path)[1]
 
 
-def test_a_wav_of_unknown_length_is_no_damage(tmp_path):
+def test_a_wav_of_unknown_length_is_not_damage(tmp_path):
     content = bytearray(encode(tmp_path / "a.wav", SONG).read_bytes())
-    for at in (4, content.index(b"data") + 4):
-        content[at : at + 4] = b"\xff" * 4
+    for position in (4, content.index(b"data") + 4):
+        content[position : position + 4] = b"\xff" * 4
     (tmp_path / "a.wav").write_bytes(content)
-    assert heard(tmp_path / "a.wav") == (6, None, [0])
+    assert summarise(tmp_path / "a.wav") == (6, None, [0])
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_a_mangled_header_is_the_files_own_fault_and_prints_nothing(seed, tmp_path, capfd):
+def test_a_mangled_header_is_never_a_transient_error_and_prints_nothing(seed, tmp_path, capfd):
     rng, name = np.random.default_rng(seed), ["h.wma", "f.m4a", "m.mka", "l.caf"][seed % 4]
     content = bytearray(encode(tmp_path / name, SONG[: 2 * RATE], **FORMS[name]).read_bytes())
-    at = 46 if seed == 0 else rng.integers(120)
-    content[at : at + 8] = rng.choice([b"\0" * 7 + b"\x40", b"\x40" * 8, b"\xff" * 8])
+    position = 46 if seed == 0 else rng.integers(120)
+    content[position : position + 8] = rng.choice([b"\0" * 7 + b"\x40", b"\x40" * 8, b"\xff" * 8])
     (tmp_path / name).write_bytes(content)
     try:
-        settled = len(read(tmp_path / name)) > 0
+        read_or_refused = len(read(tmp_path / name)) > 0
     except TrackError as error:
-        settled = not error.transient
-    assert (settled, capfd.readouterr().err) == (True, "")
+        read_or_refused = not error.transient
+    assert (read_or_refused, capfd.readouterr().err) == (True, "")
 
 
-@pytest.mark.parametrize("at", [0, 5 * RATE, 12 * RATE - 1])
-def test_one_click_in_silence_is_a_sound_wherever_it_falls(at):
+@pytest.mark.parametrize("position", [0, 5 * RATE, 12 * RATE - 1])
+def test_one_click_in_silence_is_a_sound_wherever_it_falls(position):
     samples = np.zeros(12 * RATE)
-    samples[at] = 1
+    samples[position] = 1
     assert 100 < read((samples, RATE)).max() < 10_000

@@ -31,7 +31,11 @@ def read(folder, content, task="genre"):
     return read_sources([folder / "labels.csv"], task).examples
 
 
-def saved(rows, **dialect):
+def genres_in(folder):
+    return [example.genre for example in read_sources([folder], "genre").examples]
+
+
+def as_csv(rows, **dialect):
     text = io.StringIO()
     csv.writer(text, **dialect).writerows(rows)
     return text.getvalue()
@@ -52,7 +56,7 @@ def test_any_way_of_saving_reads_like_the_clean_file(seed, tmp_path):
     ]
     for change in changes:
         rows = change() if rng.random() < 0.4 else rows
-    text = saved(
+    text = as_csv(
         rows,
         delimiter=rng.choice(",;\t"),
         lineterminator=rng.choice(["\n", "\r\n", "\r"]),
@@ -60,32 +64,34 @@ def test_any_way_of_saving_reads_like_the_clean_file(seed, tmp_path):
     )
     content = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
     for task in ("genre", "emotion", "similarity"):
-        expected = read(tmp_path, saved(ROWS), task)
+        expected = read(tmp_path, as_csv(ROWS), task)
         assert len(expected) == 3
         assert read(tmp_path, content, task) == expected
 
 
 @pytest.mark.parametrize("seed", range(100))
 def test_a_mangled_file_is_read_or_refused_in_one_line(seed, tmp_path):
-    rng, content = random.Random(seed), bytearray(saved(ROWS).encode())
+    rng, content = random.Random(seed), bytearray(as_csv(ROWS).encode())
     for _ in range(rng.randint(1, 6)):
-        at = rng.randrange(len(content))
-        content[at : at + rng.randint(0, 4)] = rng.choice(
+        position = rng.randrange(len(content))
+        content[position : position + rng.randint(0, 4)] = rng.choice(
             [b"", b'"', b",", b"\n", b"\0", b"\xff", b"\t"]
         )
     try:
         examples = read(tmp_path, bytes(content), "emotion")
-        outcome = len(examples) > 0 and all(-1 <= e.emotion[0] <= 1 for e in examples)
+        acceptable = len(examples) > 0 and all(
+            -1 <= example.emotion[0] <= 1 for example in examples
+        )
     except InputError as error:
-        outcome = "labels.csv" in str(error) and "\n" not in str(error)
-    assert outcome
+        acceptable = "labels.csv" in str(error) and "\n" not in str(error)
+    assert acceptable
 
 
 def test_values_arrive_as_written(tmp_path):
-    first = read(tmp_path, saved(ROWS), "similarity")[0]
+    first = read(tmp_path, as_csv(ROWS), "similarity")[0]
     assert (first.path, first.artist) == (str(tmp_path / "a/Björk.wav"), "Hall, Oates; Co")
     assert first.tags == {"mood:calm": 0.75}
-    assert read(tmp_path, saved(ROWS), "emotion")[0].emotion == (0.5, -0.25)
+    assert read(tmp_path, as_csv(ROWS), "emotion")[0].emotion == (0.5, -0.25)
     timed = read(tmp_path, "path,time,valence,arousal\na.wav,0.5,0,1\na.wav,1,1,0\n", "emotion")
     assert [example.timeline for example in timed] == [{0.5: (0, 1), 1: (1, 0)}]
 
@@ -137,7 +143,7 @@ def test_mirex_lists(seed, tmp_path):
     )
     written = [name.replace("/", rng.choice("/\\")) for name in names]
     examples = read(tmp_path, "".join(f"{name}\thip hop{end}" for name in written).encode(encoding))
-    assert [(e.path, e.genre) for e in examples] == [
+    assert [(example.path, example.genre) for example in examples] == [
         (str(tmp_path / name), "hip hop") for name in names
     ]
     (tmp_path / "list.txt").write_bytes(end.join(["#EXTM3U", *written]).encode(encoding))
@@ -147,19 +153,13 @@ def test_mirex_lists(seed, tmp_path):
 def test_class_folders_and_gtzan(tmp_path):
     touch(tmp_path, "genres/blues/a.au", "genres/rock/album/b.MP3", "genres/rock/cover.jpg")
     for folder in (tmp_path, tmp_path / "genres"):
-        assert [example.genre for example in read_sources([folder], "genre").examples] == [
-            "blues",
-            "rock",
-        ]
+        assert genres_in(folder) == ["blues", "rock"]
 
 
 def test_gtzan_as_kaggle_wraps_it(tmp_path):
     touch(tmp_path, "x/Data/genres_original/pop/a.wav", "x/Data/genres_original/rock/b.wav")
     touch(tmp_path, "x/Data/images_original/pop/a.png", "x/Data/features_30_sec.csv")
-    assert [example.genre for example in read_sources([tmp_path], "genre").examples] == [
-        "pop",
-        "rock",
-    ]
+    assert genres_in(tmp_path) == ["pop", "rock"]
 
 
 def test_deam_at_any_depth_through_links_with_its_first_genres(tmp_path):
@@ -168,18 +168,17 @@ def test_deam_at_any_depth_through_links_with_its_first_genres(tmp_path):
     (tmp_path / "top/deam").symlink_to(tmp_path / "disk")
     for name in ("valence", "arousal"):
         rows = [["song_id", "sample_15000ms"], *([n, 0] for n in range(5))]
-        (tmp_path / f"disk/a/b/c/d/e/{name}.csv").write_text(saved(rows))
-    (tmp_path / "disk/metadata_2014.csv").write_text(saved([["Id", "Genre"], *enumerate(genres)]))
-    found = [example.genre for example in read_sources([tmp_path / "top"], "genre").examples]
-    assert found == ["Rock", "hip hop", "hip hop", "SoulRB", "world"]
+        (tmp_path / f"disk/a/b/c/d/e/{name}.csv").write_text(as_csv(rows))
+    (tmp_path / "disk/metadata_2014.csv").write_text(as_csv([["Id", "Genre"], *enumerate(genres)]))
+    assert genres_in(tmp_path / "top") == ["Rock", "hip hop", "hip hop", "SoulRB", "world"]
 
 
 def test_sidecars_hidden_folders_and_loops_are_skipped(tmp_path):
-    wanted = ["in/...And Justice/b.flac", "in/x/a.mp3"]
-    touch(tmp_path, *wanted, "in/x/._a.mp3", "in/.Trash/c.mp3", "outside.mp3")
+    expected = ["in/...And Justice/b.flac", "in/x/a.mp3"]
+    touch(tmp_path, *expected, "in/x/._a.mp3", "in/.Trash/c.mp3", "outside.mp3")
     os.symlink(tmp_path / "in", tmp_path / "in/x/loop")
     os.symlink(tmp_path, tmp_path / "in/x/above")
-    assert list(walk_audio(tmp_path / "in")) == [str(tmp_path / name) for name in wanted]
+    assert list(walk_audio(tmp_path / "in")) == [str(tmp_path / name) for name in expected]
 
 
 @pytest.mark.parametrize(
@@ -214,9 +213,9 @@ def test_cal500_gives_seven_targets(tmp_path):
     (tmp_path / "songNames.txt").write_text("one-first\ntwo-second\n")
     (tmp_path / "softAnnotations.txt").write_text("0.6,0.8,1,0,1,1,1,0\n1,0,0,1,0.5,1,1,1\n")
     tags = Tags.of(read_cal500(tmp_path))
-    alike = {facet: tags.unit(facet)[0] @ tags.unit(facet)[1] for facet in tags.facets}
+    similarities = {facet: tags.unit(facet)[0] @ tags.unit(facet)[1] for facet in tags.facets}
     expected = {"emotion": 0.6, "genre": 0, "instrument": 1, "song": 1, "usage": 1, "vocals": 0}
-    assert alike == pytest.approx({"all": 3.1 / (5 * 5.25) ** 0.5, **expected})
+    assert similarities == pytest.approx({"all": 3.1 / (5 * 5.25) ** 0.5, **expected})
     with pytest.raises(InputError, match="none of the 2 annotated songs has an audio file"):
         read_sources([tmp_path], "similarity")
     touch(tmp_path, "mp3/two-second.mp3")
@@ -225,8 +224,8 @@ def test_cal500_gives_seven_targets(tmp_path):
     ]
 
 
-def test_weights_may_stand_in_for_one_genre(tmp_path):
+def test_weights_can_replace_the_genre_column(tmp_path):
     rows = "path,genre:Hip-Hop,genre:rock,genre:hip hop,mood:calm\n"
     rows += "a,0.3,0.5,0.3,1\nb,,1,,\nc,0,0,0,1\n"
-    found = [(example.genre, example.genre_weights) for example in read(tmp_path, rows)]
-    assert found == [("hip-hop", {"hip-hop": 0.6, "rock": 0.5}), ("rock", {"rock": 1})]
+    labels = [(example.genre, example.genre_weights) for example in read(tmp_path, rows)]
+    assert labels == [("hip-hop", {"hip-hop": 0.6, "rock": 0.5}), ("rock", {"rock": 1})]

@@ -19,22 +19,22 @@ HOSTILE = f"</script>{MARKUP}"
 
 
 def test_the_demo_ends_with_a_map_and_a_report_on_all_three_tasks(run, opened, tmp_path):
-    ran = run("demo", "-o", tmp_path)
-    assert (ran.status, "Warning" in ran.err) == (0, False)
-    drawing, report = (Path(line.partition(": ")[2]) for line in ran.out.splitlines()[-2:])
+    result = run("demo", "-o", tmp_path)
+    assert (result.status, "Warning" in result.err) == (0, False)
+    map_page, report = (Path(line.partition(": ")[2]) for line in result.out.splitlines()[-2:])
     assert report.stat().st_size < 300_000
     with opened(report) as page:
         text = page.inner_text("body")
-        for wanted in [
+        for phrase in [
             "Confusion",
             "arousal plane",
             "Precision at k",
             "Neighbours",
             "constant guess",
         ]:
-            assert wanted in text
+            assert phrase in text
         assert page.locator(".lead").count() == page.locator("pre").count() == 3
-    with opened(drawing) as page:
+    with opened(map_page) as page:
         page.click("#genres >> text=metal")
         assert page.inner_text("#count") == "12 tracks, 1:36"
 
@@ -149,15 +149,19 @@ def test_any_kind_of_model_can_be_shown(name, features, run, opened, paths, tmp_
 
 def test_an_atoms_weight_is_what_its_surplus_adds_to_the_score(paths):
     model = starter("genre")
-    segments = [model.front_end.extract(own)[0] for own in Recording(paths[20], whole=False)]
-    top, embedding = model.atoms_behind(segments, "metal")[0], model.embedder.embed_track(segments)
+    segments = [
+        model.front_end.extract(segment)[0] for segment in Recording(paths[20], whole=False)
+    ]
+    top = model.atoms_behind(segments, "metal")[0]
+    embedding = model.embedder.embed_track(segments)
     offset = sum(view.shape[2] for view in model.embedder.views[: top.dictionary])
-    usual, lowered = model.profiles[:, offset + top.atom].mean(dtype=float), embedding.copy()
+    usual = model.profiles[:, offset + top.atom].mean(dtype=float)
+    # Lower the atom's activation to its usual level, and measure how much the score falls.
+    lowered = embedding.copy()
     uses = model.embedder.by_view(lowered)[top.dictionary][..., top.atom]
     uses[:, int(top.sign < 0)] *= np.sqrt(usual / np.square(uses).sum())
-    before, after = apply_head(model.head, model.kernel, np.array([embedding, lowered]))[
-        :, model.classes.index("metal")
-    ]
+    scores = apply_head(model.head, model.kernel, np.array([embedding, lowered]))
+    before, after = scores[:, model.classes.index("metal")]
     assert top.weight == pytest.approx(before - after, rel=0.15)
     assert top.weight > 0
 
@@ -167,7 +171,7 @@ def test_an_atoms_weight_is_what_its_surplus_adds_to_the_score(paths):
     [("chromium", False), ("chromium", True), ("firefox", False)],
     indirect=["browser"],
 )
-def test_a_tracks_curve_plays_it_and_follows_it(phone, run, opened, tmp_path):
+def test_the_emotion_plot_controls_the_player_and_shows_its_position(phone, run, opened, tmp_path):
     encode(
         tmp_path / "a/#1.flac",
         np.concatenate([song(seconds=5), np.zeros(220_500), song("metal", 0, 5)]),
@@ -186,7 +190,10 @@ def test_a_tracks_curve_plays_it_and_follows_it(phone, run, opened, tmp_path):
         page.evaluate(
             "document.querySelector('audio').onplay = e => window.from = e.target.currentTime; 0"
         )
-        curve.tap(position=spot) if phone else curve.click(position=spot)
+        if phone:
+            curve.tap(position=spot)
+        else:
+            curve.click(position=spot)
         assert 15.8 < page.wait_for_function("() => window.from").json_value() < 16.5
         if page.context.browser.browser_type.name == "chromium":  # Firefox needs a sound card.
             page.wait_for_function(
