@@ -1,6 +1,8 @@
-"""The embedding of a track, which genre, emotion and similarity all read.
+"""The embedding of a track, which the genre, emotion and similarity models all use.
 
-Two ``spectrograms`` are cut into patches in six ``views``. The ``embedder`` whitens each view's
-patches, codes them with a dictionary of their own, and pools the codes over time. ``learning``
-fits it without labels, and ``embeddings`` prepares training tracks for a head.
+- ``spectrograms`` computes two spectrograms, and ``views`` cuts them into patches in six ways.
+- ``embedder`` whitens each view's patches, codes them with that view's dictionary, and pools the
+  codes over time. ``learning`` fits the embedder, without labels.
+- ``embeddings`` embeds the training tracks, with degraded copies from ``augmentation``.
+- ``head`` fits the regression from embeddings to labels.
 """

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,15 +16,24 @@ from sparsetone.pipeline.features import SegmentFeatures
 from sparsetone.sparse.dictionary import TOP_ATOMS, AtomChoice, Atoms, Dictionary
 from sparsetone.storage.records import identity
 
-WINDOW_SECONDS = 10.0
-CONTEXT_SECONDS = 3.0  # The deviation of the Gaussian window around each block
-_CONTEXT_BLOCKS = 30  # Where that window ends
-_SOFTNESS = 0.3  # Patches with less than this share of the mean energy are not scaled up to one.
+WINDOW_SECONDS = 10.0  # A track's codes are pooled in windows of about this length.
+CONTEXT_SECONDS = 3.0  # The standard deviation of the Gaussian window around each block
+_CONTEXT_BLOCKS = 30  # That window is cut off this many blocks from its centre.
+_CONTEXT_FLOOR = 1e-4  # Added to that window, so that a silent block uses the music around it
+_BLOCKS_PER_BATCH = 32
+_SOFTNESS = 0.3  # Added to a patch's energy when normalising, so that quiet patches stay small
+
+
+class PooledCodes(NamedTuple):
+    """One view's codes, summed within each block of a segment."""
+
+    sums: Array  # (n_blocks, n_positions * 2 * n_atoms)
+    counts: Array  # (n_blocks,): the number of time steps in each sum
 
 
 @dataclass(frozen=True, eq=False)
 class Whitener:
-    """Partial whitening by principal components, then soft normalisation."""
+    """Partly whitens patches with PCA, and then scales them toward unit length."""
 
     mean: Array
     axes: Array  # (n_values, n_components)
@@ -36,13 +46,14 @@ class Whitener:
 
     @cached_property
     def _float32(self) -> tuple[Array, Array]:
+        """The axes in single precision, and the mean projected onto them."""
         axes = self.axes.astype(np.float32)
         return axes, self.mean @ axes
 
 
 @dataclass(frozen=True, eq=False)
 class ViewCoder:
-    """All that is learned for one view."""
+    """One view, with the whitener and the dictionary that were learned for it."""
 
     view: View
     n_positions: int
@@ -51,17 +62,17 @@ class ViewCoder:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """Of its part of an embedding: positions, the two signs, and atoms."""
+        """The shape of this view's part of an embedding: (band positions, two signs, atoms)."""
         return self.n_positions, 2, len(self.dictionary.atoms)
 
     def codes(self, segment: SegmentFeatures, front_end: Spectrograms) -> tuple[Array, Array]:
-        """The codes of the audible patches, (n_times, n_positions, n_atoms), and their times."""
+        """Return the audible patches' codes, (n_times, n_positions, n_atoms), and their times."""
         patches, times = self.view.audible_patches(segment, front_end)
         codes = self.dictionary(self.whitener(patches.reshape(-1, patches.shape[2])))
         return codes.reshape(len(times), self.n_positions, -1), times
 
-    def pool(self, segment: SegmentFeatures, front_end: Spectrograms) -> tuple[Array, Array]:
-        """The summed codes in each block, and the number of patch times that went into them."""
+    def pool(self, segment: SegmentFeatures, front_end: Spectrograms) -> PooledCodes:
+        """Sum the codes in each block, keeping positive and negative codes apart."""
         from sparsetone.sparse.kernels.pooling import add_signed
 
         codes, times = self.codes(segment, front_end)
@@ -69,14 +80,14 @@ class ViewCoder:
         sums = np.zeros((segment.n_blocks, *self.shape), np.float32)
         add_signed(codes, blocks, sums)
         counts = np.bincount(blocks, minlength=segment.n_blocks).astype(np.float32)
-        return sums.reshape(segment.n_blocks, -1), counts
+        return PooledCodes(sums.reshape(segment.n_blocks, -1), counts)
 
 
 @dataclass(frozen=True, eq=False)
 class Embedder:
-    """An embedding is the square root of the mean code over some seconds, for every view.
+    """Computes embeddings: for every view, the square root of the mean code over a time window.
 
-    Models with equal embedders code a segment only once between them.
+    Models with equal embedders share the codes of a segment, so the segment is coded only once.
     """
 
     front_end: Spectrograms
@@ -84,48 +95,58 @@ class Embedder:
 
     @cached_property
     def key(self) -> str:
+        """A hash of the embedder's values."""
         return identity(self)
 
     @cached_property
     def columns(self) -> list[slice]:
-        """Where each view stands in an embedding."""
-        ends = np.cumsum([np.prod(view.shape) for view in self.views]).tolist()
-        return [slice(*own) for own in pairwise([0, *ends])]
+        """The columns that each view takes in an embedding."""
+        ends = np.cumsum([np.prod(coder.shape) for coder in self.views]).tolist()
+        return [slice(start, stop) for start, stop in pairwise([0, *ends])]
+
+    @property
+    def n_values(self) -> int:
+        """The length of an embedding."""
+        return int(self.columns[-1].stop)
 
     def embed_segment(self, segment: SegmentFeatures) -> Array:
-        """The weighted sum of the embeddings of a segment's windows, followed by the weight.
+        """Return the weighted sum of the embeddings of a segment's windows, then the total weight.
 
-        Since every window lasts about ten seconds, a long track's embedding is distributed like a
-        short one's. :func:`mean_embedding` finishes the mean.
+        :func:`mean_embedding` turns these sums into the track's mean. Every window lasts about ten
+        seconds, so long and short tracks get embeddings with the same distribution.
         """
-        count = max(round(segment.seconds / WINDOW_SECONDS), 1)
-        places = (np.arange(segment.n_blocks) - segment.core[0]) * count // len(segment.core)
-        windows = places == np.arange(count)[:, None]
-        weights = windows @ self._pooled(segment)[0][1]
-        return np.append(weights @ self._summarise(segment, windows), weights.sum())
+        n_windows = max(round(segment.seconds / WINDOW_SECONDS), 1)
+        blocks_from_start = np.arange(segment.n_blocks) - segment.core[0]
+        window_of_block = blocks_from_start * n_windows // len(segment.core)
+        windows = window_of_block == np.arange(n_windows)[:, None]
+        weights = windows @ self._pooled(segment)[0].counts
+        return np.append(weights @ self._embed_windows(segment, windows), weights.sum())
 
     def embed_track(self, segments: list[SegmentFeatures]) -> Array:
+        """Return the embedding of a whole track."""
         return mean_embedding(list(map(self.embed_segment, segments)))
 
     def embed_blocks(self, segment: SegmentFeatures, blocks: Array) -> Array:
-        """An embedding of the context of each of some blocks."""
+        """Return an embedding for each of ``blocks``, pooled in a Gaussian window around it."""
 
-        def near(some: Array) -> Array:
-            reach = slice(max(some[0] - _CONTEXT_BLOCKS, 0), some[-1] + _CONTEXT_BLOCKS + 1)
-            gaps = (some[:, None] - np.arange(segment.n_blocks)[reach]) * BLOCK_SECONDS
-            # The floor lets a block in a rest take after the music around it.
-            windows = np.exp(-0.5 * (gaps / CONTEXT_SECONDS) ** 2) + 1e-4
-            return self._summarise(segment, windows, reach)
+        def embed_batch(batch: Array) -> Array:
+            context = slice(max(batch[0] - _CONTEXT_BLOCKS, 0), batch[-1] + _CONTEXT_BLOCKS + 1)
+            offsets = (batch[:, None] - np.arange(segment.n_blocks)[context]) * BLOCK_SECONDS
+            windows = np.exp(-0.5 * (offsets / CONTEXT_SECONDS) ** 2) + _CONTEXT_FLOOR
+            return self._embed_windows(segment, windows, context)
 
-        return np.concatenate([near(blocks[span]) for span in spans(len(blocks), 32)])
+        batches = spans(len(blocks), _BLOCKS_PER_BATCH)
+        return np.concatenate([embed_batch(blocks[span]) for span in batches])
 
     def by_view(self, values: Array) -> list[Array]:
-        """A value for each column of an embedding, in each view's own shape."""
+        """Split a vector as long as an embedding into one array for each view, in its shape."""
         return [
-            values[own].reshape(v.shape) for v, own in zip(self.views, self.columns, strict=True)
+            values[columns].reshape(coder.shape)
+            for coder, columns in zip(self.views, self.columns, strict=True)
         ]
 
     def feature_names(self) -> list[str]:
+        """Return a name for each column of an embedding."""
         return [
             f"{coder.view.name}_band{band}_{('pos', 'neg')[sign]}_atom{atom}"
             for coder in self.views
@@ -133,7 +154,7 @@ class Embedder:
         ]
 
     def atoms(self) -> list[Atoms]:
-        """Each view's atoms, with the whitening undone."""
+        """Return each view's atoms, with the whitening undone."""
         return [
             coder.view.as_atoms(
                 coder.dictionary.atoms @ np.linalg.pinv(coder.whitener.axes.astype(np.float32)),
@@ -144,37 +165,49 @@ class Embedder:
         ]
 
     def top_atoms(self, head: Linear, deviations: Array) -> list[list[AtomChoice]]:
-        """The atoms that raise each output of a head most, given how much each column varies."""
+        """Return, for each output of a head, the atoms that raise that output most.
+
+        A column's effect is its weight times its standard deviation in the training data.
+        """
         effects = head.weights.T.astype(np.float32) * deviations
-        return [self.weightiest(own) for own in effects]
+        return [self.strongest_atoms(output_effects) for output_effects in effects]
 
-    def weightiest(self, effects: Array) -> list[AtomChoice]:
-        """For an effect of each column, the atoms with the most over all their bands, in order."""
-        found = []
-        for number, own in enumerate(self.by_view(effects)):
-            sums = own.sum(axis=0)
-            for place in smallest(-sums.ravel(), TOP_ATOMS).tolist():
-                negative, atom = divmod(place, sums.shape[1])
-                band, weight = int(own[:, negative, atom].argmax()), float(sums[negative, atom])
-                found.append(AtomChoice(number, atom, weight, 1 - 2 * negative, band))
-        return sorted(found, key=lambda choice: -choice.weight)[:TOP_ATOMS]
+    def strongest_atoms(self, effects: Array) -> list[AtomChoice]:
+        """Return the atoms with the largest effect summed over band positions, largest first.
 
-    def _summarise(
-        self, segment: SegmentFeatures, windows: Array, reach: slice = slice(None)
+        ``effects`` has a value for each column of an embedding.
+        """
+        choices = []
+        for view_index, view_effects in enumerate(self.by_view(effects)):
+            totals = view_effects.sum(axis=0)  # (2 signs, n_atoms)
+            for flat_index in smallest(-totals.ravel(), TOP_ATOMS).tolist():
+                sign_index, atom = divmod(flat_index, totals.shape[1])
+                sign = 1 if sign_index == 0 else -1
+                weight = float(totals[sign_index, atom])
+                best_position = int(view_effects[:, sign_index, atom].argmax())
+                choices.append(AtomChoice(view_index, atom, weight, sign, best_position))
+        return sorted(choices, key=lambda choice: -choice.weight)[:TOP_ATOMS]
+
+    def _embed_windows(
+        self, segment: SegmentFeatures, windows: Array, blocks: slice = slice(None)
     ) -> Array:
+        """Return an embedding for each row of ``windows``, which has a weight for each block."""
         weights = windows.astype(np.float32)
-        embeddings = np.empty((len(weights), self.columns[-1].stop), np.float32)
+        embeddings = np.empty((len(weights), self.n_values), np.float32)
         for (sums, counts), columns in zip(self._pooled(segment), self.columns, strict=True):
-            shares = weights / np.maximum(weights @ counts[reach], 1e-9)[:, None]
-            np.sqrt(shares @ sums[reach], out=embeddings[:, columns])
+            mean_weights = weights / np.maximum(weights @ counts[blocks], 1e-9)[:, None]
+            np.sqrt(mean_weights @ sums[blocks], out=embeddings[:, columns])
         return embeddings
 
-    def _pooled(self, segment: SegmentFeatures) -> list[tuple[Array, Array]]:
-        return segment.once(self.key, lambda: [v.pool(segment, self.front_end) for v in self.views])
+    def _pooled(self, segment: SegmentFeatures) -> list[PooledCodes]:
+        """Return each view's pooled codes. They are computed once, and kept with the segment."""
+        return segment.once(
+            self.key, lambda: [coder.pool(segment, self.front_end) for coder in self.views]
+        )
 
 
 def mean_embedding(parts: list[Array]) -> Array:
-    """Combine what :meth:`Embedder.embed_segment` gave for each segment of a track."""
+    """Return a track's embedding, from the results of :meth:`Embedder.embed_segment`."""
     total = np.sum(parts, axis=0)
     embedding: Array = total[:-1] / total[-1]
     return embedding

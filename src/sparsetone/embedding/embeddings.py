@@ -1,14 +1,15 @@
-"""The embeddings of training tracks, in the few dimensions that they span.
+"""Embedding the training tracks, and reducing the embeddings to the subspace that they span.
 
-An embedding has over ten thousand values, but ``n`` of them span at most ``n`` dimensions, and
-ridge regression there is exactly ridge regression in its dual form. Past a few thousand rows,
-the rest are projected onto the span of the first as they arrive, so none is ever held in full.
+An embedding has over ten thousand values, but ``n`` embeddings span at most ``n`` dimensions.
+Ridge regression in that subspace equals ridge regression in its dual form. The subspace is fitted
+to the first few thousand rows, the anchors. Later rows are projected onto it as they arrive, so
+the full embeddings are never all in memory.
 """
 
 import itertools
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,50 +25,72 @@ from sparsetone.pipeline.features import SegmentFeatures
 from sparsetone.pipeline.train_set import TrainSet
 
 MAX_ANCHORS = 3072
-_STANDARDISING = 0.75  # The power of its deviation that each column is divided by
+_ROWS_PER_BATCH = 256  # After the anchors, rows are projected in batches of this size.
+_STANDARDISING_POWER = 0.75  # Each column is divided by its standard deviation to this power.
+_DEVIATION_FLOOR = 0.1  # This share of a view's mean deviation is added to each deviation first.
+_MIN_RELATIVE_EIGENVALUE = 1e-6  # Axes below this share of the largest eigenvalue are dropped.
+_FLOAT16_LIMIT = 6e4
 
 RowsOf = Callable[[Embedder, Example, list[SegmentFeatures]], tuple[Array, Array]]
-"""Gives a track's training rows: embeddings, and any values that a head needs beside each."""
+"""Returns a track's training rows: the embeddings, and extra values for each, such as labels."""
 
 
 @dataclass(frozen=True)
 class Subspace:
-    """The principal axes, largest first, of standardised embeddings with weighted views."""
+    """The principal axes of standardised embeddings, in order of decreasing variance."""
 
     mean: Array
-    deviations: Array
-    axes: Array  # (n_values, rank), with the standardising folded in
+    deviations: Array  # The standard deviation of each column
+    axes: Array  # (n_values, rank). They include the standardising scales.
     variances: Array
 
     @classmethod
     def fit(cls, anchors: Array, embedder: Embedder) -> Self:
-        mean, deviations = anchors.mean(axis=0), anchors.std(axis=0)
-        scales = np.empty_like(mean)
-        for view, columns in zip(embedder.views, embedder.columns, strict=True):
-            own = deviations[columns] + np.float32(1e-6)
-            scales[columns] = (own + 0.1 * own.mean()) ** -_STANDARDISING
-            scales[columns] *= np.sqrt(view.view.weight / np.square(scales[columns] * own).sum())
+        """Run PCA on the anchors. It uses their Gram matrix, since they have many columns."""
+        mean = anchors.mean(axis=0)
+        deviations = anchors.std(axis=0)
+        scales = _column_scales(deviations, embedder)
         scaled = (anchors - mean) * scales
-        energies, vectors = np.linalg.eigh((scaled @ scaled.T).astype(np.float64))
-        rank = max(int((energies > 1e-6 * energies[-1]).sum()), 1)
-        energies, vectors = np.maximum(energies[::-1][:rank], 1e-12), vectors[:, ::-1][:, :rank]
-        axes = scaled.T @ (vectors / np.sqrt(energies)).astype(np.float32)
+        eigenvalues, eigenvectors = np.linalg.eigh((scaled @ scaled.T).astype(np.float64))
+        rank = max(int((eigenvalues > _MIN_RELATIVE_EIGENVALUE * eigenvalues[-1]).sum()), 1)
+        eigenvalues = np.maximum(eigenvalues[::-1][:rank], 1e-12)
+        eigenvectors = eigenvectors[:, ::-1][:, :rank]
+        axes = scaled.T @ (eigenvectors / np.sqrt(eigenvalues)).astype(np.float32)
         axes *= scales[:, None]
-        return cls(mean, deviations, axes, energies / len(anchors))
+        return cls(mean, deviations, axes, eigenvalues / len(anchors))
 
     def __call__(self, embeddings: Array) -> Array:
+        """Return the coordinates of embeddings in the subspace."""
         coordinates: Array = (embeddings - self.mean) @ self.axes
         return coordinates
 
     def lift(self, linear: Linear) -> Linear:
-        """The same map as one on whole embeddings, in half precision."""
+        """Convert a linear map on coordinates into one on full embeddings, in half precision."""
         weights = self.axes[:, : len(linear.weights)] @ linear.weights.astype(np.float32)
-        weights = np.clip(weights, -6e4, 6e4).astype(np.float16)
+        weights = np.clip(weights, -_FLOAT16_LIMIT, _FLOAT16_LIMIT).astype(np.float16)
         return Linear(weights, linear.intercept - self.mean @ weights.astype(np.float64))
+
+    def scaled_projection(self, scales: Array) -> Linear:
+        """Return the map from an embedding to its first coordinates, each times its scale."""
+        return self.lift(Linear(np.diag(scales), np.zeros(len(scales))))
+
+
+def _column_scales(deviations: Array, embedder: Embedder) -> Array:
+    """Return scales that partly standardise the columns, and give each view its set weight."""
+    scales = np.empty_like(deviations)
+    for coder, columns in zip(embedder.views, embedder.columns, strict=True):
+        view_deviations = deviations[columns] + np.float32(1e-6)
+        floored = view_deviations + _DEVIATION_FLOOR * view_deviations.mean()
+        scales[columns] = floored**-_STANDARDISING_POWER
+        view_variance = np.square(scales[columns] * view_deviations).sum()
+        scales[columns] *= np.sqrt(coder.view.weight / view_variance)
+    return scales
 
 
 class _Rows(NamedTuple):
-    embeddings: Array
+    """A batch of training rows. The fields are explained in :class:`Embeddings`."""
+
+    values: Array  # Full embeddings, or their coordinates once they are projected
     extras: Array
     tracks: Array
     original: Array
@@ -76,19 +99,19 @@ class _Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Embeddings:
-    """Training rows: their coordinates in a subspace, their extra values, and the track of each."""
+    """The training rows of a head. Each array has one entry for each row."""
 
     subspace: Subspace
-    coordinates: Array
-    extras: Array
-    tracks: Array
+    coordinates: Array  # The embeddings, projected onto the subspace
+    extras: Array  # The extra values that the RowsOf function returned
+    tracks: Array  # The index of the row's track in the training set
     original: Array  # False for the rows of an augmented copy
-    tags: Array  # What the tagger gives, if there is one
+    tags: Array  # The output of the tagger. Without a tagger it has no columns.
     tagger: Linear | None = None
 
 
 def one_row(embedder: Embedder, _: Example, segments: list[SegmentFeatures]) -> tuple[Array, Array]:
-    """The :data:`RowsOf` for labels that hold for a whole track."""
+    """Return one row for the whole track, with no extra values. It is a :data:`RowsOf`."""
     return embedder.embed_track(segments)[None], np.empty((1, 0))
 
 
@@ -102,66 +125,86 @@ def embed(
     classes: Array | None = None,
     tagger: Linear | None = None,
 ) -> Embeddings:
-    """Embed every track in one pass, and a share of them again in an augmented copy."""
+    """Embed every track in one pass. ``augmented_share`` of them also get a degraded copy."""
     rng_of = rng_for_each(rng)
-    order, turns = _take_turns(len(train_set), classes, rng)
-    copied = np.floor((turns + 1) * augmented_share) > np.floor(turns * augmented_share)
+    order, ranks = _interleave_classes(len(train_set), classes, rng)
+    # Within each class, this picks tracks at even steps: every third one for a share of 1/3.
+    is_augmented = np.floor((ranks + 1) * augmented_share) > np.floor(ranks * augmented_share)
 
-    def rows(index: int, segments: list[SegmentFeatures]) -> list[_Rows]:
-        copies = [augment(segments, embedder.front_end, rng_of(index))] if copied[index] else []
-        found = [rows_of(embedder, train_set.examples[index], own) for own in [segments, *copies]]
+    def make_rows(index: int, segments: list[SegmentFeatures], *, original: bool) -> _Rows:
+        embeddings, extras = rows_of(embedder, train_set.examples[index], segments)
+        count = len(embeddings)
+        tags = tagger(embeddings) if tagger else np.empty((count, 0), embeddings.dtype)
+        return _Rows(embeddings, extras, np.full(count, index), np.full(count, original), tags)
+
+    def rows_of_track(index: int, segments: list[SegmentFeatures]) -> list[_Rows]:
+        if not is_augmented[index]:
+            return [make_rows(index, segments, original=True)]
+        # The copy is made first, because rows_of may empty the list of segments to save memory.
+        degraded = augment(segments, embedder.front_end, rng_of(index))
         return [
-            _Rows(
-                x,
-                extras,
-                np.full(len(x), index),
-                np.full(len(x), number == 0),
-                tagger(x) if tagger else x[:, :0].copy(),
-            )
-            for number, (x, extras) in enumerate(found)
+            make_rows(index, segments, original=True),
+            make_rows(index, degraded, original=False),
         ]
 
-    batches = train_set.map(embedder.front_end, rows, "Coding", order)
-    return replace(_reduce(itertools.chain.from_iterable(batches), embedder), tagger=tagger)
+    batches_by_track = train_set.map(embedder.front_end, rows_of_track, "Coding", order)
+    subspace, rows = _project(itertools.chain.from_iterable(batches_by_track), embedder)
+    return Embeddings(
+        subspace, rows.values, rows.extras, rows.tracks, rows.original, rows.tags, tagger
+    )
 
 
-def _reduce(batches: Iterator[_Rows], embedder: Embedder) -> Embeddings:
-    """Fit a subspace to the first rows of a stream, and put all of its rows into that."""
+def _project(batches: Iterator[_Rows], embedder: Embedder) -> tuple[Subspace, _Rows]:
+    """Fit a subspace to the first rows. Return it, and all rows projected onto it."""
     rows = _take(batches, MAX_ANCHORS)
     if rows is None:
         raise InputError("no label's time lies within the audible part of its track")
-    subspace, rest = Subspace.fit(rows.embeddings[:MAX_ANCHORS], embedder), []
+    subspace = Subspace.fit(rows.values[:MAX_ANCHORS], embedder)
     if len(rows.tracks) < MAX_ANCHORS:
-        return Embeddings(subspace, subspace(rows.embeddings), *rows[1:])
-    with tempfile.TemporaryFile() as file:  # Mapped from disk, they need not fit in memory.
+        return subspace, rows._replace(values=subspace(rows.values))
+
+    # The coordinates of a large training set may not fit in memory, so they are mapped from a file.
+    without_values = []
+    with tempfile.TemporaryFile() as file:
         while rows is not None:
-            file.write(subspace(rows.embeddings).tobytes())
-            rest.append(rows[1:])
-            rows = _take(batches, 256)
+            file.write(subspace(rows.values).tobytes())
+            without_values.append(rows._replace(values=np.empty(0)))
+            rows = _take(batches, _ROWS_PER_BATCH)
         file.flush()
         coordinates = np.memmap(file, np.float32, "r").reshape(-1, len(subspace.variances))
-    extras, tracks, original, tags = map(np.concatenate, zip(*rest, strict=True))
-    return Embeddings(subspace, coordinates, extras, tracks, original, tags)
+    return subspace, _concatenate(without_values)._replace(values=coordinates)
 
 
-def _take(batches: Iterator[_Rows], least: int) -> _Rows | None:
-    """Join the next batches until they have enough rows, or run out."""
-    taken, count = [], 0
+def _take(batches: Iterator[_Rows], min_rows: int) -> _Rows | None:
+    """Join the next batches until they have ``min_rows`` rows. Return None if no row is left."""
+    taken = []
+    n_rows = 0
     for batch in batches:
         taken.append(batch)
-        if (count := count + len(batch.tracks)) >= least:
+        n_rows += len(batch.tracks)
+        if n_rows >= min_rows:
             break
-    return _Rows(*map(np.concatenate, zip(*taken, strict=True))) if count else None
+    return _concatenate(taken) if n_rows else None
 
 
-def _take_turns(count: int, classes: Array | None, rng: np.random.Generator) -> tuple[Array, Array]:
-    """A random order in which the classes take turns, and each track's turn within its class.
+def _concatenate(batches: list[_Rows]) -> _Rows:
+    arrays_by_field = zip(*batches, strict=True)
+    return _Rows(*(np.concatenate(arrays) for arrays in arrays_by_field))
 
-    The first rows then span all classes, and every class gets its share of augmented copies.
+
+def _interleave_classes(
+    n_tracks: int, classes: Array | None, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return a random order that cycles through the classes, and each track's rank in its class.
+
+    With this order the anchors cover all classes. The ranks are used to give every class its
+    share of augmented copies.
     """
-    order, turns = rng.permutation(count), np.empty(count, int)
-    classes = np.zeros(count) if classes is None else classes
+    if classes is None:
+        classes = np.zeros(n_tracks)
+    shuffled = rng.permutation(n_tracks)
+    ranks = np.empty(n_tracks, int)
     for label in np.unique(classes):
-        members = order[classes[order] == label]
-        turns[members] = np.arange(len(members))
-    return order[np.argsort(turns[order], kind="stable")], turns
+        members = shuffled[classes[shuffled] == label]
+        ranks[members] = np.arange(len(members))
+    return shuffled[np.argsort(ranks[shuffled], kind="stable")], ranks

@@ -11,38 +11,48 @@ from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.sparse.dictionary import Dictionary
 from sparsetone.threads import thread_map
 
-_PATCHES = 24_000
-_TRACKS = 400
-_COMPONENTS = 64
-_WHITENING = 0.22  # The power of the variances to divide by; 0.5 would whiten fully.
+_PATCHES_PER_VIEW = 24_000
+_MAX_TRACKS = 400
+_MAX_SEGMENTS_PER_TRACK = 6
+_N_COMPONENTS = 64
+_WHITENING_POWER = 0.22  # Components are divided by their variance to this power; 0.5 is full.
+_VARIANCE_FLOOR = 1e-4  # This share of the mean variance is added to each variance first.
+_MIN_PATCH_NORM = 0.01  # Limits the gain when the patches hardly vary
 
 
 def sample_patches(
     train_set: TrainSet, front_end: Spectrograms, rng: np.random.Generator
 ) -> tuple[list[Array], Array]:
-    """For each view, patches drawn evenly from a sample of tracks, and the track of each."""
+    """Return random patches for each view, and the index of the track that each patch is from."""
 
     def draw(
-        _: int, segments: list[SegmentFeatures], share: float, rng: np.random.Generator
+        _: int, segments: list[SegmentFeatures], n_patches: float, rng: np.random.Generator
     ) -> list[Array]:
-        some, drawn = [segments[i] for i in rng.permutation(len(segments))[:6]], []
+        indices = rng.permutation(len(segments))[:_MAX_SEGMENTS_PER_TRACK]
+        samples = []
         for view in VIEWS:
-            patches = np.concatenate([view.audible_patches(own, front_end)[0] for own in some])
-            times, positions = (rng.integers(size, size=int(share)) for size in patches.shape[:2])
-            drawn.append(patches[times, positions])
-        return drawn
+            patches = np.concatenate(
+                [view.audible_patches(segments[index], front_end)[0] for index in indices]
+            )
+            times = rng.integers(patches.shape[0], size=int(n_patches))
+            positions = rng.integers(patches.shape[1], size=int(n_patches))
+            samples.append(patches[times, positions])
+        return samples
 
-    return train_set.sample(front_end, draw, _PATCHES, train_set.choose(_TRACKS, rng), rng)
+    tracks = train_set.choose(_MAX_TRACKS, rng)
+    return train_set.sample(front_end, draw, _PATCHES_PER_VIEW, tracks, rng)
 
 
 def fit_whitener(patches: Array) -> Whitener:
-    """Keep the leading components, scaled so that the mean patch has unit energy."""
+    """Fit PCA whitening, scaled so that the whitened patches have a mean energy of one."""
     mean = patches.mean(axis=0)
     centred = patches - mean
     variances, axes = np.linalg.eigh((centred.T @ centred).astype(np.float64) / len(patches))
-    variances, axes = variances[-_COMPONENTS:], axes[:, -_COMPONENTS:]
-    axes = axes / (np.maximum(variances, 0) + 1e-4 * variances.mean() + 1e-12) ** _WHITENING
-    axes /= max(float(np.sqrt(np.mean(row_norms(centred @ axes.astype(np.float32)) ** 2))), 0.01)
+    variances = variances[-_N_COMPONENTS:]
+    floored = np.maximum(variances, 0) + _VARIANCE_FLOOR * variances.mean() + 1e-12
+    axes = axes[:, -_N_COMPONENTS:] / floored**_WHITENING_POWER
+    rms_norm = float(np.sqrt(np.mean(row_norms(centred @ axes.astype(np.float32)) ** 2)))
+    axes /= max(rms_norm, _MIN_PATCH_NORM)
     return Whitener(mean, axes.astype(np.float16))
 
 
@@ -57,15 +67,18 @@ def learn_embedder(
     from sparsetone.sparse.learner import Schedule, learn_dictionary
     from sparsetone.sparse.problems import Lasso
 
-    samples, generators = sample_patches(train_set, front_end, rng)[0], rng.spawn(len(VIEWS))
+    samples, _ = sample_patches(train_set, front_end, rng)
+    generators = rng.spawn(len(VIEWS))
 
     def learn(index: int) -> ViewCoder:
-        view, whitener = VIEWS[index], fit_whitener(samples[index])
+        view = VIEWS[index]
+        whitener = fit_whitener(samples[index])
         rows = whitener(samples[index])
         learner = learn_dictionary(
             rows, view.n_atoms, Lasso(alpha), Schedule(max_iter), generators[index], 1
         )
         dictionary = Dictionary(learner.atoms.astype(np.float16), alpha, np.array(learner.history))
+        # Cut a dummy spectrogram into patches, to count the view's band positions.
         silence = np.zeros((view.average, front_end[view.source].bank.shape[1]), np.float32)
         n_positions = view.patches(silence, 1).shape[1]
         return ViewCoder(view, n_positions, whitener, dictionary)

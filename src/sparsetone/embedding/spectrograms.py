@@ -1,4 +1,4 @@
-"""The multiscale front end: one spectrogram that is sharp in time, and one sharp in pitch."""
+"""The multiscale front end: a spectrogram with fine time steps, and one with fine pitch steps."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,12 +12,15 @@ from sparsetone.audio.levels import local_power
 from sparsetone.audio.spectra import band_powers, mel_bank, pitch_bank
 from sparsetone.pipeline.features import Features, FrontEnd, Picture
 
-_SILENT_POWER = 1e-5  # Of a frame, relative to the mean
+_AUDIBLE_POWER = 1e-4  # A frame is audible if a band has this power, relative to the local mean.
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrogram:
-    """Band powers relative to their local mean, compressed by a small power, as loudness is."""
+    """Computes levels: band powers relative to their local mean, raised to a small exponent.
+
+    The exponent compresses the powers, much as human hearing does.
+    """
 
     window_length: int
     hop_length: int
@@ -31,42 +34,47 @@ class Spectrogram:
 
     @cached_property
     def filters(self) -> Array:
-        """The bank, which is stored in half precision, ready for use."""
+        """The filter bank in single precision. ``bank`` is stored in half precision."""
         return self.bank.astype(np.float32)
 
     @cached_property
     def centres_hz(self) -> Array:
-        """Each band's centre of gravity."""
+        """The centroid of each band's filter."""
         hertz = np.arange(len(self.bank)) * RATE / self.window_length
         centres: Array = hertz @ self.filters / self.filters.sum(axis=0)
         return centres
 
     def __call__(self, samples: Array) -> Array:
-        """Shape (n_frames, n_bands)."""
-        lengths = {"window_length": self.window_length, "hop_length": self.hop_length}
-        return self.compress(band_powers(samples, self.filters, **lengths))
+        """Return the levels, with shape (n_frames, n_bands)."""
+        powers = band_powers(
+            samples, self.filters, window_length=self.window_length, hop_length=self.hop_length
+        )
+        return self.compress(powers)
 
     def compress(self, powers: Array) -> Array:
-        """Levels from band powers."""
+        """Convert band powers to levels."""
         mean = local_power(np.einsum("ij->i", powers) / powers.shape[1], self.frame_seconds)
         levels: Array = (powers / mean + np.float32(self.floor)) ** np.float32(self.exponent)
         return levels
 
     def expand(self, levels: Array) -> Array:
-        """Relative band powers from levels."""
+        """Convert levels back to band powers, relative to their local mean."""
         return np.maximum(
             levels.astype(np.float32) ** np.float32(1 / self.exponent) - self.floor, 0
         )
 
     def audible(self, levels: Array) -> Array:
-        """Which frames hold more than silence."""
-        sounding: Array = (levels > (10 * _SILENT_POWER) ** self.exponent).any(axis=1)
-        return sounding
+        """Return a mask of the frames that are not silent."""
+        is_audible: Array = (levels > _AUDIBLE_POWER**self.exponent).any(axis=1)
+        return is_audible
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrograms(FrontEnd):
-    """``mel``: 64 bands every 12 ms. ``pitch``: six octaves in quarter tones, every 93 ms."""
+    """The two spectrograms that the views read.
+
+    ``mel`` has 64 bands every 12 ms. ``pitch`` has six octaves in quarter tones, every 93 ms.
+    """
 
     sliding = True
 
@@ -75,8 +83,10 @@ class Spectrograms(FrontEnd):
 
     @classmethod
     def design(cls) -> Self:
+        """Build the front end for a new model. A stored model has its filter banks in its file."""
         mel = mel_bank(rate=RATE, fft_length=1024, n_bands=64, low_hz=30, high_hz=11_000)
-        pitch = pitch_bank(rate=RATE, fft_length=4096, notes=np.arange(36, 108, 0.5))
+        midi_notes = np.arange(36, 108, 0.5)  # From C2 up to C8
+        pitch = pitch_bank(rate=RATE, fft_length=4096, notes=midi_notes)
         return cls(
             Spectrogram(1024, 256, mel.astype(np.float16)),
             Spectrogram(4096, 2048, pitch.astype(np.float16)),

@@ -1,1 +1,1 @@
-"""What a method and a model are, their files, and the three default heads."""
+"""The base classes of methods and models, model files, and the default method of each task."""

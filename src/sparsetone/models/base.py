@@ -1,15 +1,13 @@
-"""What every method and every trained model is.
+"""The base classes: a ``Method`` holds training settings, and trains a ``Model``.
 
 Models are frozen records of arrays. They import scikit-learn only to train, so that analysing
 and searching start quickly.
 """
 
 import dataclasses
-import math
 import typing
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
@@ -17,21 +15,23 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.errors import InputError, check_choice, check_count, check_number, short_repr
+from sparsetone.errors import InputError
+from sparsetone.models.settings import parse_setting
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.pipeline.features import FrontEnd, SegmentFeatures
 from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.sparse.dictionary import AtomChoice, Atoms
 from sparsetone.sparse.profiles import Profiles
 from sparsetone.storage.records import identity
+from sparsetone.tasks import Task
 from sparsetone.threads import single_blas_thread
 
-_MAX_ATOMS = 4096
-_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+ModelTask = Task | Literal["embedding"]
+"""What a model is for: one of the tasks, or ``embedding`` if it is an embedder with no head."""
 
 
 class Origin(NamedTuple):
-    """The file that a model came from: its name with no folder, and what it says of itself."""
+    """The file that a model was read from: its base name, and the key and format stored in it."""
 
     name: str
     key: str
@@ -42,87 +42,90 @@ class Origin(NamedTuple):
 class Model(ABC):
     """A trained model. ``info`` holds its method, its settings and a summary of its data."""
 
-    task: ClassVar[str]
-    timeline_delays: ClassVar[tuple[int, ...]] = ()  # In samples; a timeline averages these too.
+    task: ClassVar[ModelTask]
+    timeline_delays: ClassVar[tuple[int, ...]] = ()
+    """Delays in samples. A timeline is averaged over copies of the audio with these delays."""
 
     info: dict[str, Any] = field(default_factory=dict)
-    origin: Origin | None = field(default=None, init=False)  # A changed copy has none.
+    origin: Origin | None = field(default=None, init=False)  # replace() resets it to None.
 
-    if TYPE_CHECKING:  # A field of some models, and a property of others
+    if TYPE_CHECKING:  # Each subclass defines front_end, as a field or as a property.
 
         @property
         def front_end(self) -> FrontEnd: ...
 
     @abstractmethod
     def predict_segment(self, segment: SegmentFeatures) -> Array:
-        """Reduce one segment to the little that :meth:`aggregate` needs."""
+        """Reduce one segment to a small array, which is later passed to :meth:`aggregate`."""
 
     @abstractmethod
     def aggregate(self, parts: list[Array]) -> Analysis:
-        """This task's part of a track's analysis."""
+        """Combine the arrays of a track's segments into this model's result for the track."""
 
     @property
     def method(self) -> str:
+        """The name of the method that trained the model."""
         return str(self.info["method"])
 
     @cached_property
     def key(self) -> str:
-        """Its identity: a hash of its values when it was made, which its file keeps for good."""
+        """A hash that identifies the model. A model from a file keeps the key stored there."""
         return self.origin.key if self.origin else identity(self, self.task)
 
-    # What reports ask for. A model gives those that it has.
+    # Reports call the methods below. A subclass overrides those that apply to it.
 
     def facts(self) -> dict[str, str]:
-        """What there is to say of it beyond ``info``."""
+        """Return facts to show about the model, in addition to ``info``."""
         return {}
 
     def atoms(self) -> list[Atoms]:
-        """Its dictionaries in order."""
+        """Return the atoms of each of the model's dictionaries."""
         return []
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
-        """For each of its outputs, the atoms that raise it most, the weightiest first."""
+        """Return, for each output, the atoms that raise that output most, strongest first."""
         return {}
 
     def class_profiles(self) -> Profiles | None:
-        """How much each class of the training tracks used each atom."""
+        """Return how much the training tracks of each class used each atom."""
         return None
 
     def codes(self, segment: SegmentFeatures) -> tuple[str, Array] | None:
-        """What it codes, and a segment's codes with a row for each moment."""
+        """Return a name for the coded input, and the segment's codes, one row a time step."""
         return None
 
 
 @dataclass(frozen=True)
 class Method(ABC):
-    """The fields are the method's settings, and their defaults those of its paper."""
+    """A way to train a model. The fields are its settings, with the defaults of its paper."""
 
     name: ClassVar[str]
     model: ClassVar[type[Model]]
-    dictionary_settings: ClassVar[tuple[str, ...]] = ()  # Those that reused dictionaries fix
+    dictionary_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that shape the dictionaries. They cannot change if dictionaries are reused."""
 
     @abstractmethod
     def front_end(self) -> FrontEnd:
-        """The features that these settings call for."""
+        """Return the front end that computes this method's features."""
 
     @abstractmethod
     def train(self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None) -> Model:
-        """Learn from ``train_set`` alone, but for the dictionaries that ``reuse`` may give."""
+        """Train a model on ``train_set``. If ``reuse`` is a model, take its dictionaries."""
 
     def can_reuse(self, model: Model) -> bool:
-        """Whether this method can take its dictionaries from a model."""
+        """Return True if this method can take its dictionaries from the model."""
         return False
 
     def fit(
         self, train_set: TrainSet, seed: int | np.random.Generator, reuse: Model | None = None
     ) -> Model:
-        """Train a model, and record in it how that was done."""
+        """Train a model, and record the method, the settings and the data in its ``info``."""
         with single_blas_thread():
             model = self.train(train_set, np.random.default_rng(seed), reuse)
         return replace(model, info=self.describe(train_set.summary(), reuse) | model.info)
 
     def describe(self, data: dict[str, Any], reuse: Model | None) -> dict[str, Any]:
-        """A model's ``info``. The name and the terms of a reused model carry over."""
+        """Return a new model's ``info``, with the name and the terms of use of a reused model."""
         info = {"method": self.name, "settings": dataclasses.asdict(self), "data": data}
         if reuse and reuse.origin:
             info["reused_model"] = reuse.origin.name
@@ -138,14 +141,15 @@ class Method(ABC):
     def configure(cls, settings: Mapping[str, Any], reuse: Model | None = None) -> Self:
         """Build the method from values, or from their text as typed on a command line.
 
-        If it can reuse a model, it takes the settings that its dictionaries were learned with.
+        If the method can reuse the model ``reuse``, it takes that model's dictionary settings.
         """
         for name in settings:
             if name not in cls.setting_names():
                 known = ", ".join(cls.setting_names()) or "none"
                 raise InputError(f"{cls.name} has no setting {name!r}; its settings are: {known}")
         hints = typing.get_type_hints(cls)
-        method = cls(**{name: _convert(name, hints[name], x) for name, x in settings.items()})
+        values = {name: parse_setting(name, hints[name], value) for name, value in settings.items()}
+        method = cls(**values)
         if reuse is None or not method.can_reuse(reuse):
             return method
         fixed = {name: reuse.info["settings"].get(name, 0.0) for name in cls.dictionary_settings}
@@ -156,27 +160,3 @@ class Method(ABC):
                     f"they were learned with {name}={value}"
                 )
         return replace(method, **fixed)
-
-
-def _convert(name: str, kind: Any, value: Any) -> Any:
-    if type(None) in typing.get_args(kind):
-        if value is None or (isinstance(value, str) and value == "auto"):
-            return None
-        kind = typing.get_args(kind)[0]
-    if typing.get_origin(kind) is Literal:
-        check_choice(name, value, typing.get_args(kind))
-        return value
-    if kind is bool:
-        if str(value).lower() not in _WORDS:
-            raise InputError(f"{name} must be true or false, not {short_repr(value)}")
-        return _WORDS[str(value).lower()]
-    if isinstance(value, str):
-        with suppress(ValueError):  # The check below words the error.
-            value = kind(value)
-    if name.endswith("alpha") and check_number(name, value) == 0:
-        raise InputError(f"{name} must be above 0, or the codes would not be sparse")
-    if kind is not int:
-        return check_number(name, value)
-    return check_count(
-        name, value, _MAX_ATOMS if name.endswith(("components", "words")) else math.inf
-    )

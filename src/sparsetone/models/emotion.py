@@ -1,4 +1,7 @@
-"""Emotion: what all its models share, and the default head, on the seconds around each block."""
+"""The base class of emotion models, and the default emotion method.
+
+The default method predicts each 500 ms block from an embedding of the seconds around the block.
+"""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -15,7 +18,7 @@ from sparsetone.embedding.embeddings import embed
 from sparsetone.embedding.head import GaussianKernel, apply_head, fit_head
 from sparsetone.learn.linear import Linear
 from sparsetone.learn.ridge import fit_ridge
-from sparsetone.models.base import Model
+from sparsetone.models.base import Model, ModelTask
 from sparsetone.models.multiscale import EmbeddingModel, KernelHeadMethod
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.pipeline.features import SegmentFeatures
@@ -24,74 +27,92 @@ from sparsetone.sparse.dictionary import AtomChoice
 from sparsetone.tasks import Task
 
 OUTPUTS = ("high valence", "high arousal")
-_FADE_BLOCKS = 8
-_BLOCKS_PER_ROW = 10
+_FADE_BLOCKS = 8  # A segment is predicted this far into each margin, to cross-fade with the next.
+_BLOCKS_PER_ROW = 10  # Up to this many consecutive blocks are averaged into one training row.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EmotionModel(Model):
-    """A model that gives valence and arousal for each block; a track's are their means."""
+    """Predicts valence and arousal for each block. A track's values are the means of its blocks."""
 
-    task: ClassVar[str] = Task.emotion
+    task: ClassVar[ModelTask] = Task.emotion
 
     @abstractmethod
     def predict_blocks(self, segment: SegmentFeatures, blocks: Array) -> Array:
-        """Valence and arousal for consecutive blocks, shape (n_blocks, 2)."""
+        """Return valence and arousal for consecutive blocks, with shape (n_blocks, 2)."""
 
     def predict_segment(self, segment: SegmentFeatures) -> Array:
-        """Rows of time, valence, arousal and weight. Neighbouring segments fade into each other."""
+        """Return a row of time, valence, arousal and weight for each block.
+
+        The weights fall toward both ends, so that overlapping segments are cross-faded.
+        """
         first, last = segment.core[[0, -1]]
-        before, after = (_FADE_BLOCKS if margin else 0 for margin in segment.margins)
-        blocks = np.arange(first - before, last + 1 + after)
-        fades = np.minimum(np.arange(1, len(blocks) + 1), np.arange(len(blocks), 0, -1))
+        margin_before, margin_after = segment.margins
+        if margin_before:
+            first -= _FADE_BLOCKS
+        if margin_after:
+            last += _FADE_BLOCKS
+        blocks = np.arange(first, last + 1)
+        weights = np.minimum(np.arange(1, len(blocks) + 1), np.arange(len(blocks), 0, -1))
         values = np.clip(self.predict_blocks(segment, blocks), -1, 1)
-        return np.column_stack([segment.block_ends(blocks), values, fades])
+        return np.column_stack([segment.block_ends(blocks), values, weights])
 
     def aggregate(self, parts: list[Array]) -> Analysis:
-        ends, *axes, weights = np.concatenate(parts).T
-        times, block = np.unique(ends, return_inverse=True)
-        shares = weights / np.bincount(block, weights)[block]
-        timeline = np.column_stack([times, *(np.bincount(block, shares * own) for own in axes)])
+        """Build the timeline. A block with several predictions gets their weighted mean."""
+        ends, valences, arousals, weights = np.concatenate(parts).T
+        times, block_of_row = np.unique(ends, return_inverse=True)
+        shares = weights / np.bincount(block_of_row, weights)[block_of_row]
+        block_valences = np.bincount(block_of_row, shares * valences)
+        block_arousals = np.bincount(block_of_row, shares * arousals)
+        timeline = np.column_stack([times, block_valences, block_arousals])
         valence, arousal = timeline[:, 1:].mean(axis=0).tolist()
         return Analysis(valence=valence, arousal=arousal, timeline=timeline)
 
 
 def labels_at(example: Example, ends: Array) -> Array:
-    """The labels of the blocks that end at some times, or NaN where there is none.
+    """Return valence and arousal labels for the blocks that end at ``ends``, or NaN if unlabelled.
 
-    A label describes the block whose end is nearest to its time; several are averaged.
+    A label belongs to the block whose end is nearest to the label's time. Several labels for one
+    block are averaged.
     """
     if not example.timeline:
         return np.tile(np.array(example.emotion, float), (len(ends), 1))
-    steps = np.round(ends / BLOCK_SECONDS)
-    rated = np.maximum(np.round(np.array(list(example.timeline)) / BLOCK_SECONDS), 1)
-    places = np.minimum(np.searchsorted(steps, rated), len(steps) - 1)
-    found = steps[places] == rated
+    label_times = np.array(list(example.timeline))
+    label_values = np.array(list(example.timeline.values()))
+    block_numbers = np.round(ends / BLOCK_SECONDS)
+    label_numbers = np.maximum(np.round(label_times / BLOCK_SECONDS), 1)
+    indices = np.minimum(np.searchsorted(block_numbers, label_numbers), len(ends) - 1)
+    has_block = block_numbers[indices] == label_numbers
     sums = np.zeros((len(ends), 2))
-    np.add.at(sums, places[found], np.array(list(example.timeline.values()))[found])
-    counts = np.bincount(places[found], minlength=len(ends))[:, None]
+    np.add.at(sums, indices[has_block], label_values[has_block])
+    counts = np.bincount(indices[has_block], minlength=len(ends))[:, None]
     return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
 
 
 def block_labels(example: Example, segments: list[SegmentFeatures]) -> Array:
-    """The labels of the segments' own blocks, end to end."""
-    return labels_at(example, np.concatenate([own.block_ends(own.core) for own in segments]))
+    """Return the labels of all blocks of the segments, in order. Margins are left out."""
+    ends = np.concatenate([segment.block_ends(segment.core) for segment in segments])
+    return labels_at(example, ends)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MultiscaleEmotion(EmotionModel, EmbeddingModel):
-    # Patches are taken only every few frames, and where they happen to fall moves a block by 0.03.
+    """The default emotion model: a head on the embedding of the seconds around each block."""
+
+    # Patches are taken only every few frames, and their alignment changes a block's prediction by
+    # about 0.03. Averaging over delayed copies reduces that noise.
     timeline_delays = (896, 2432)
 
     head: Linear
-    deviations: Array  # Of each column of the training embeddings
+    deviations: Array  # The standard deviation of each column of the training embeddings
     kernel: GaussianKernel | None = None
 
     def predict_blocks(self, segment: SegmentFeatures, blocks: Array) -> Array:
-        # The context changes slowly, so every other block can be interpolated.
-        some = np.union1d(blocks[::2], blocks[-1:])
-        values = apply_head(self.head, self.kernel, self.embedder.embed_blocks(segment, some))
-        return np.column_stack([np.interp(blocks, some, axis) for axis in values.T])
+        # Predictions change slowly, so only every second block is computed. The rest are
+        # interpolated.
+        computed = np.union1d(blocks[::2], blocks[-1:])
+        values = apply_head(self.head, self.kernel, self.embedder.embed_blocks(segment, computed))
+        return np.column_stack([np.interp(blocks, computed, axis) for axis in values.T])
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
         return dict(zip(OUTPUTS, self.embedder.top_atoms(self.head, self.deviations), strict=True))
@@ -99,6 +120,8 @@ class MultiscaleEmotion(EmotionModel, EmbeddingModel):
 
 @dataclass(frozen=True)
 class Multiscale(KernelHeadMethod):
+    """The default emotion method. Every track has the same weight, whatever its length."""
+
     model = MultiscaleEmotion
 
     def train(
@@ -114,14 +137,13 @@ class Multiscale(KernelHeadMethod):
             tagger=self.tagger(reuse),
         )
         rows_per_track = np.bincount(rows.tracks[rows.original], minlength=len(train_set))
-        groups, weights = train_set.groups[rows.tracks], 1 / rows_per_track[rows.tracks]
         ridge = partial(
             fit_ridge,
             Y=rows.extras,
-            groups=groups,
+            groups=train_set.groups[rows.tracks],
             rng=rng,
             n_jobs=train_set.n_jobs,
-            weights=weights,
+            weights=1 / rows_per_track[rows.tracks],
         )
         head, kernel, fit = fit_head(rows, ridge, kernel=self.kernel)
         return MultiscaleEmotion(
@@ -136,18 +158,23 @@ class Multiscale(KernelHeadMethod):
 def _labelled_rows(
     embedder: Embedder, example: Example, segments: list[SegmentFeatures]
 ) -> tuple[Array, Array]:
-    """Neighbouring blocks say nearly the same, so runs of them are averaged into rows."""
-    labels, rows = block_labels(example, segments), []
-    while segments:  # Taken off the list, a segment frees its pooled codes.
-        segment = segments.pop(0)
-        own, labels = np.split(labels, [len(segment.core)])
-        blocks = np.flatnonzero(~np.isnan(own[:, 0]))
-        if len(blocks):
-            embeddings = embedder.embed_blocks(segment, segment.core[blocks])
-            joined = np.hstack([embeddings, own[blocks]], dtype=np.float32)
-            cuts = np.flatnonzero(np.diff(blocks // _BLOCKS_PER_ROW)) + 1
-            rows += [run.mean(axis=0) for run in np.split(joined, cuts)]
-    table = np.array(rows, np.float32).reshape(-1, embedder.columns[-1].stop + 2)
+    """Return a track's training embeddings and their labels. This empties ``segments``.
+
+    Neighbouring blocks are nearly equal, so each run of them is averaged into one row. A track
+    with a single label gives a single row.
+    """
+    remaining_labels = block_labels(example, segments)
+    rows = []
+    while segments:
+        segment = segments.pop(0)  # Removing the segment frees its pooled codes after this step.
+        labels, remaining_labels = np.split(remaining_labels, [len(segment.core)])
+        labelled = np.flatnonzero(~np.isnan(labels[:, 0]))
+        if len(labelled):
+            embeddings = embedder.embed_blocks(segment, segment.core[labelled])
+            block_rows = np.hstack([embeddings, labels[labelled]], dtype=np.float32)
+            run_starts = np.flatnonzero(np.diff(labelled // _BLOCKS_PER_ROW)) + 1
+            rows += [run.mean(axis=0) for run in np.split(block_rows, run_starts)]
+    table = np.array(rows, np.float32).reshape(-1, embedder.n_values + 2)
     if not example.timeline:
         table = table.mean(axis=0, keepdims=True)
     return table[:, :-2], table[:, -2:].copy()

@@ -1,4 +1,4 @@
-"""Models to and from files, and the starter models that ship in the package."""
+"""Reading and writing model files, including the starter models that ship in the package."""
 
 import os
 from collections.abc import Iterable
@@ -20,22 +20,28 @@ PathLike = str | os.PathLike[str]
 
 
 def model_to_bytes(model: Model) -> bytes:
+    """Return the content of the model's file."""
     arrays: dict[str, Array] = {}
-    header = {"task": model.task, "method": model.method, "key": model.key}
-    return model_file.to_bytes(
-        header | {"written_by": __version__, "model": pack(model, arrays)}, arrays
-    )
+    header = {
+        "task": model.task,
+        "method": model.method,
+        "key": model.key,
+        "written_by": __version__,
+        "model": pack(model, arrays),
+    }
+    return model_file.to_bytes(header, arrays)
 
 
 def model_from_bytes(content: bytes, name: str) -> Model:
-    """Today's kind of model, from a file of any format up to today's."""
+    """Build a model from a file's content. A file of an older format is migrated first."""
     version, header, arrays = model_file.from_bytes(content, name)
     try:
         for step in range(version, model_file.FORMAT_VERSION):
             MIGRATIONS[step](header, arrays)
-        model = unpack(find_method(header["task"], header["method"]).model, header["model"], arrays)
+        model_class = find_method(header["task"], header["method"]).model
+        model = unpack(model_class, header["model"], arrays)
         object.__setattr__(model, "origin", Origin(os.path.basename(name), header["key"], version))
-    except (AttributeError, InputError, KeyError, TypeError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{name} holds a kind of model that this Sparsetone does not know"
         ) from error
@@ -52,7 +58,7 @@ def save_model(model: Model, path: PathLike) -> None:
 
 
 def read_model(path: PathLike) -> Model:
-    """Read a model file, or the starter that ``starter:genre`` and the like name."""
+    """Read a model file. A name such as ``starter:genre`` reads that starter model."""
     check_path("a model file", path)
     prefix, _, task = os.fspath(path).partition(":")
     if prefix == "starter" and task in TASKS:
@@ -63,33 +69,39 @@ def read_model(path: PathLike) -> Model:
 
 
 def starter(task: str) -> Model:
-    """The model that ships in the package for a task."""
+    """Return the model that ships in the package for a task."""
     return read_model(f"starter:{task}")
 
 
-def as_model(given: Any, task: str | None = None) -> Model:
-    """The model that a user means: a file, a fitted estimator or, for a task, ``starter``."""
-    if isinstance(given, str | os.PathLike):
-        if task and given == "starter":
+def as_model(source: Any, task: str | None = None) -> Model:
+    """Return the model for a path, a fitted estimator or a model.
+
+    If ``task`` is set, the word ``starter`` means that task's starter model.
+    """
+    if isinstance(source, str | os.PathLike):
+        if task and source == "starter":
             return starter(task)
-        return read_model(given)
-    model = getattr(given, "model_", given)
+        return read_model(source)
+    model = getattr(source, "model_", source)
     if not isinstance(model, Model):
-        raise InputError(f"a model is a file or a fitted estimator, not {short_repr(given)}")
+        raise InputError(f"a model is a file or a fitted estimator, not {short_repr(source)}")
     return model
 
 
-def reused_model(given: Any) -> Model | None:
-    """The model to build on. Of the starters, which share an embedder, similarity has the tags."""
-    return None if given is None else as_model(given, Task.similarity)
+def reused_model(source: Any) -> Model | None:
+    """Return the model that a ``reuse`` argument names, or None.
+
+    All starters have the same embedder. ``starter`` means the similarity one, which also has tags.
+    """
+    return None if source is None else as_model(source, Task.similarity)
 
 
 def by_task(models: Iterable[Model]) -> dict[str, Model]:
-    """Models by their task, of which each may have only one."""
-    found: dict[str, Model] = {}
+    """Return the models by their task. Refuse two models for the same task."""
+    models_by_task: dict[str, Model] = {}
     for model in models:
         if model.task not in TASKS:
-            raise InputError("an embedder has no answers to give; use it with --reuse")
-        if found.setdefault(model.task, model) is not model:
+            raise InputError("an embedder makes no predictions; use it with --reuse")
+        if models_by_task.setdefault(model.task, model) is not model:
             raise InputError(f"two {model.task} models were given; use one for each task")
-    return found
+    return models_by_task

@@ -1,4 +1,4 @@
-"""Genre: what all its models share, and the default head, which is calibrated ridge regression."""
+"""The base class of genre models, and the default genre method: calibrated ridge regression."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,7 @@ from sparsetone.errors import InputError
 from sparsetone.learn.calibration import fit_temperature, softmax
 from sparsetone.learn.linear import Linear
 from sparsetone.learn.ridge import RidgeFit, fit_ridge
-from sparsetone.models.base import Model
+from sparsetone.models.base import Model, ModelTask
 from sparsetone.models.multiscale import EmbeddingModel, KernelHeadMethod
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.pipeline.features import SegmentFeatures
@@ -26,26 +26,35 @@ from sparsetone.tasks import Task
 
 MAX_CLASSES = 1000
 NOT_MUSIC = "this does not sound like music"
+_NOT_MUSIC_THRESHOLD = 0.5
+# For audio that is not music, the genre probabilities are mixed with equal ones in these shares.
+_NOT_MUSIC_PREDICTED_SHARE = 0.1
+_NOT_MUSIC_UNIFORM_SHARE = 0.9
 
-# With more values than tracks every row is fitted whatever its weight, and a class's scores on
-# new tracks shrink with its size. Its targets are raised by this power of its rarity to make up.
-_RARITY = 0.35
+# With more features than tracks, ridge regression fits every row whatever the row's weight, and
+# small classes get low scores on new tracks. To correct this, a class's targets are divided by
+# the class's relative size to this power.
+_CLASS_SIZE_POWER = 0.35
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GenreModel(Model):
     """A model that gives each of its ``classes`` a probability."""
 
-    task: ClassVar[str] = Task.genre
+    task: ClassVar[ModelTask] = Task.genre
     classes: tuple[str, ...]
 
     def ranked(self, probabilities: Array) -> Analysis:
+        """Return an analysis that lists the genres from most to least probable."""
         order = np.argsort(-probabilities, kind="stable")
         named = {self.classes[i]: float(probabilities[i]) for i in order}
         return Analysis(genre=self.classes[order[0]], genre_probabilities=named)
 
     def atoms_behind(self, segments: list[SegmentFeatures], genre: str) -> list[AtomChoice]:
-        """The atoms that raise a genre's score most, by being used more than in its training."""
+        """Return the atoms that raise a genre's score most for one track.
+
+        An atom counts only as far as the track uses it more than the training tracks did.
+        """
         return []
 
     def facts(self) -> dict[str, str]:
@@ -56,19 +65,25 @@ class GenreModel(Model):
 def number_classes(
     examples: list[Example], *, weighted: bool = False
 ) -> tuple[tuple[str, ...], Array]:
-    """The class names in order, and the place among them of each example's strongest genre."""
-    lesser = {name for example in examples for name in example.genre_weights if weighted}
-    classes = sorted({str(example.genre) for example in examples} | lesser)
+    """Return the sorted class names, and the class index of each example's strongest genre.
+
+    With ``weighted``, a genre is a class even if it is never an example's strongest.
+    """
+    names = {str(example.genre) for example in examples}
+    if weighted:
+        for example in examples:
+            names.update(example.genre_weights)
+    classes = sorted(names)
     if len(classes) < 2:
         raise InputError(f"training needs two or more genres, but every track is {classes[0]!r}")
     if len(classes) > MAX_CLASSES:
         raise InputError(f"{len(classes):,} genres are more than the limit of {MAX_CLASSES:,}")
-    places = {name: place for place, name in enumerate(classes)}
-    return tuple(classes), np.array([places[str(example.genre)] for example in examples])
+    index_of = {name: index for index, name in enumerate(classes)}
+    return tuple(classes), np.array([index_of[str(example.genre)] for example in examples])
 
 
 def class_shares(examples: list[Example], classes: tuple[str, ...]) -> Array:
-    """Rows that sum to one: each example's weights for the classes, or else its one genre."""
+    """Return each example's weight for each class, in rows that sum to one."""
     rows = [example.genre_weights or {str(example.genre): 1} for example in examples]
     weights = np.array([[row.get(name, 0) for name in classes] for row in rows], float)
     return weights / weights.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
@@ -76,38 +91,49 @@ def class_shares(examples: list[Example], classes: tuple[str, ...]) -> Array:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MultiscaleGenre(GenreModel, EmbeddingModel):
+    """The default genre model: a head on the track's embedding, followed by a softmax."""
+
     head: Linear
     temperature: float
-    deviations: Array  # Of each column of the training embeddings
+    deviations: Array  # The standard deviation of each column of the training embeddings
     profiles: Array  # Mean activation of each atom in each class's training tracks
     kernel: GaussianKernel | None = None
-    not_music: Linear | None = None  # The scores of music and of other sounds, for a softmax
+    not_music: Linear | None = None  # Gives two logits: for music, and for other sounds
 
     def aggregate(self, parts: list[Array]) -> Analysis:
         embedding = mean_embedding(parts)
         probabilities = softmax(apply_head(self.head, self.kernel, embedding) / self.temperature)
         if self.not_music is None:
             return self.ranked(probabilities)
-        if softmax(self.not_music(embedding))[1] <= 0.5:
+        _, not_music_probability = softmax(self.not_music(embedding))
+        if not_music_probability <= _NOT_MUSIC_THRESHOLD:
             return self.ranked(probabilities) | Analysis(is_music=True)
-        flattened = 0.1 * probabilities + 0.9 / len(self.classes)  # No genre stands out.
+        uniform = _NOT_MUSIC_UNIFORM_SHARE / len(self.classes)
+        flattened = _NOT_MUSIC_PREDICTED_SHARE * probabilities + uniform
         return self.ranked(flattened) | Analysis(is_music=False, note=NOT_MUSIC)
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
-        return dict(
-            zip(self.classes, self.embedder.top_atoms(self.head, self.deviations), strict=True)
-        )
+        atoms_by_class = self.embedder.top_atoms(self.head, self.deviations)
+        return dict(zip(self.classes, atoms_by_class, strict=True))
 
     def atoms_behind(self, segments: list[SegmentFeatures], genre: str) -> list[AtomChoice]:
-        embedding, output = self.embedder.embed_track(segments), self.classes.index(genre)
-        slopes = self.head.weights[:, output].astype(np.float32)
-        slopes = slopes + (self.kernel.slopes(embedding, output) if self.kernel else 0)
-        usual = self.profiles.mean(axis=0, dtype=float)
-        surplus = 1 - np.sqrt(usual / np.maximum(_activations(self.embedder, embedding), 1e-12))
-        views = self.embedder.by_view(slopes * embedding)
-        shares = np.split(surplus.clip(0), np.cumsum([own.shape[2] for own in views])[:-1])
-        effects = [(own * share).ravel() for own, share in zip(views, shares, strict=True)]
-        return self.embedder.weightiest(np.concatenate(effects))
+        embedding = self.embedder.embed_track(segments)
+        output = self.classes.index(genre)
+        gradient = self.head.weights[:, output].astype(np.float32)
+        if self.kernel:
+            gradient = gradient + self.kernel.gradient(embedding, output)
+
+        # For each atom: the share of its embedding values that exceeds the training tracks' mean
+        usual_activations = self.profiles.mean(axis=0, dtype=float)
+        activations = np.maximum(_activations(self.embedder, embedding), 1e-12)
+        excess_shares = (1 - np.sqrt(usual_activations / activations)).clip(0)
+
+        effects = []
+        for contributions in self.embedder.by_view(gradient * embedding):
+            n_atoms = contributions.shape[2]
+            view_shares, excess_shares = np.split(excess_shares, [n_atoms])
+            effects.append((contributions * view_shares).ravel())
+        return self.embedder.strongest_atoms(np.concatenate(effects))
 
     def class_profiles(self) -> Profiles:
         return Profiles(np.array(self.classes), self.profiles.astype(float))
@@ -115,6 +141,8 @@ class MultiscaleGenre(GenreModel, EmbeddingModel):
 
 @dataclass(frozen=True)
 class Multiscale(KernelHeadMethod):
+    """The default genre method. It calibrates the probabilities on the ridge's inner folds."""
+
     model = MultiscaleGenre
 
     def train(
@@ -132,54 +160,67 @@ class Multiscale(KernelHeadMethod):
             tagger=self.tagger(reuse),
         )
         shares = class_shares(train_set.examples, classes)
-        head, kernel, fit = fit_head(
-            rows, partial(_fit_ridge, rows, shares, train_set, rng), kernel=self.kernel
-        )
+        ridge = partial(_fit_ridge, rows, shares, train_set, rng)
+        head, kernel, fit = fit_head(rows, ridge, kernel=self.kernel)
+        temperature, _ = _calibrate(rows, shares, fit.held_out, fit.folds)
         return MultiscaleGenre(
             info={"chosen": {"ridge": fit.penalty}},
             classes=classes,
             embedder=embedder,
             head=head,
             kernel=kernel,
-            temperature=_calibrate(rows, shares, fit.held_out, fit.folds)[0],
+            temperature=temperature,
             deviations=rows.subspace.deviations.astype(np.float16),
-            profiles=(
-                shares[rows.tracks].T @ rows.extras / shares[rows.tracks].sum(axis=0)[:, None]
-            ).astype(np.float16),
+            profiles=_mean_activations_by_class(rows, shares).astype(np.float16),
         )
 
 
 def _with_activations(
     embedder: Embedder, _: Example, segments: list[SegmentFeatures]
 ) -> tuple[Array, Array]:
-    """A track's embedding, and how much it uses each atom."""
+    """Return a track's one training row: its embedding, and its activations as extra values."""
     embedding = embedder.embed_track(segments)
     return embedding[None], _activations(embedder, embedding).astype(np.float16)[None]
 
 
 def _activations(embedder: Embedder, embedding: Array) -> Array:
-    return np.concatenate([own.sum(axis=(0, 1)) for own in embedder.by_view(np.square(embedding))])
+    """Return how much a track uses each atom, summed over band positions and signs."""
+    mean_codes_by_view = embedder.by_view(np.square(embedding))
+    return np.concatenate([mean_codes.sum(axis=(0, 1)) for mean_codes in mean_codes_by_view])
+
+
+def _mean_activations_by_class(rows: Embeddings, shares: Array) -> Array:
+    row_shares = shares[rows.tracks]
+    means: Array = row_shares.T @ rows.extras / row_shares.sum(axis=0)[:, None]
+    return means
 
 
 def _fit_ridge(
     rows: Embeddings, shares: Array, train_set: TrainSet, rng: np.random.Generator, X: Array
 ) -> RidgeFit:
-    """Class-balanced ridge regression, with the penalty of least log loss."""
-    labels, targets, sizes = shares.argmax(axis=1), shares[rows.tracks], shares.sum(axis=0)
+    """Fit class-balanced ridge regression, choosing the penalty with the lowest log loss."""
+    targets = shares[rows.tracks]
+    class_sizes = shares.sum(axis=0)
+
+    def log_loss(held_out: Array, folds: Array) -> float:
+        _, loss = _calibrate(rows, shares, held_out, folds)
+        return loss
+
     return fit_ridge(
         X,
-        targets * (sizes / sizes.mean()) ** -_RARITY,
+        targets * (class_sizes / class_sizes.mean()) ** -_CLASS_SIZE_POWER,
         train_set.groups[rows.tracks],
         rng,
         train_set.n_jobs,
         weights=targets @ (1 / targets.sum(axis=0)),
-        classes=labels[rows.tracks],
-        loss=lambda held_out, folds: _calibrate(rows, shares, held_out, folds)[1],
+        classes=targets.argmax(axis=1),
+        loss=log_loss,
     )
 
 
 def _calibrate(
     rows: Embeddings, shares: Array, held_out: Array, folds: Array
 ) -> tuple[float, float]:
-    own = rows.original
-    return fit_temperature(held_out[own], shares[rows.tracks[own]], folds[own])
+    """Return the best temperature and its log loss. Augmented copies are left out."""
+    original = rows.original
+    return fit_temperature(held_out[original], shares[rows.tracks[original]], folds[original])

@@ -1,4 +1,4 @@
-"""What the default methods share: an embedder, on which each puts a head of its own."""
+"""The base classes of the default methods. Each method adds its task's head to an embedder."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -10,7 +10,7 @@ from sparsetone.embedding.embedder import Embedder, mean_embedding
 from sparsetone.embedding.learning import learn_embedder
 from sparsetone.embedding.spectrograms import Spectrograms
 from sparsetone.learn.linear import Linear
-from sparsetone.models.base import Method, Model
+from sparsetone.models.base import Method, Model, ModelTask
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.pipeline.features import SegmentFeatures
 from sparsetone.pipeline.train_set import TrainSet
@@ -19,9 +19,9 @@ from sparsetone.sparse.dictionary import Atoms
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EmbeddingModel(Model):
-    """An embedder. With no head, its answer is the embedding itself."""
+    """A model with an embedder. This class returns the embedding, and subclasses add a head."""
 
-    task: ClassVar[str] = "embedding"
+    task: ClassVar[ModelTask] = "embedding"
     embedder: Embedder
 
     @property
@@ -35,17 +35,24 @@ class EmbeddingModel(Model):
         return Analysis(embedding=mean_embedding(parts))
 
     def tag_projection(self) -> Linear | None:
-        """From an embedding to what its predicted tags say, for the heads of those who reuse it."""
+        """Return the map from an embedding to whitened tag scores, if the model has one.
+
+        A model that reuses this one passes those scores to the kernel of its head.
+        """
         return None
 
     def atoms(self) -> list[Atoms]:
         return self.embedder.atoms()
 
     def codes(self, segment: SegmentFeatures) -> tuple[str, Array]:
+        """Return the codes of the first view whose patches cover all mel bands."""
         coder = next(
-            v for v in self.embedder.views if v.n_positions == 1 and v.view.source == "mel"
+            coder
+            for coder in self.embedder.views
+            if coder.n_positions == 1 and coder.view.source == "mel"
         )
-        return f"the {coder.view.name} view", coder.codes(segment, self.front_end)[0][:, 0]
+        codes, _ = coder.codes(segment, self.front_end)
+        return f"the {coder.view.name} view", codes[:, 0]
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,7 @@ class EmbeddingMethod(Method):
     def embedder(
         self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
     ) -> Embedder:
+        """Return the reused model's embedder, or else learn a new one."""
         if isinstance(reuse, EmbeddingModel):
             return reuse.embedder
         return learn_embedder(train_set, self.front_end(), self.alpha, self.max_iter, rng)
@@ -80,16 +88,22 @@ class EmbeddingMethod(Method):
 
 @dataclass(frozen=True)
 class HeadMethod(EmbeddingMethod):
-    """``degraded`` is the share of tracks that a head also learns from in an augmented copy."""
+    """Learns an embedder and a head.
+
+    ``degraded`` is the share of the training tracks that also get a degraded copy.
+    """
 
     degraded: float = 0.33
 
 
 @dataclass(frozen=True)
 class KernelHeadMethod(HeadMethod):
-    """``kernel`` adds a Gaussian kernel to the linear head. It also reads a reused model's tags."""
+    """Learns an embedder and a head. ``kernel`` adds a Gaussian kernel to the linear head."""
 
     kernel: bool = True
 
     def tagger(self, reuse: Model | None) -> Linear | None:
-        return reuse.tag_projection() if self.kernel and isinstance(reuse, EmbeddingModel) else None
+        """Return the reused model's map to tag scores, which are extra inputs to the kernel."""
+        if self.kernel and isinstance(reuse, EmbeddingModel):
+            return reuse.tag_projection()
+        return None
