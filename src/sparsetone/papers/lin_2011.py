@@ -23,8 +23,8 @@ from sparsetone.threads import count_physical_cores
 
 _TEMPO_BINS = HIGHEST_BPM - LOWEST_BPM + 1
 _CODEBOOK_FRAMES = 50_000
-_MAX_TRACKS = 2000
-_PAIRS_AT_ONCE = 8192
+_MAX_TRACKS = 2000  # Training pairs are drawn from at most this many tracks.
+_PAIRS_PER_BATCH = 8192
 _MEASURES = [
     f"{histogram} {measure}"
     for histogram in ("words", "onsets")
@@ -34,7 +34,7 @@ _MEASURES = [
 
 @dataclass(frozen=True, eq=False)
 class FramesAndOnsets(FrontEnd):
-    """MFCCs with their two differences, and counts of the intervals between onsets."""
+    """Computes MFCCs with their first and second differences, and counts inter-onset intervals."""
 
     cepstrum: Cepstrum
 
@@ -50,13 +50,14 @@ class FramesAndOnsets(FrontEnd):
 
 @dataclass(frozen=True, eq=False)
 class Codebook:
-    """K-means words for standardised frames."""
+    """The k-means centroids of standardised MFCC frames. The paper calls a centroid a word."""
 
     scaler: Scaler
     words: Array
 
     def count(self, segment: SegmentFeatures) -> Array:
-        """How often each word is the nearest, followed by the interval counts."""
+        """Return how many frames are nearest to each word, followed by the interval counts."""
+        # The word with the largest closeness has the smallest Euclidean distance.
         closeness = self.scaler(segment["frames"]) @ self.words.T
         closeness -= 0.5 * row_norms(self.words) ** 2
         counts = np.bincount(closeness.argmax(axis=1), minlength=len(self.words))
@@ -64,13 +65,19 @@ class Codebook:
 
 
 def _histograms(counts: list[Array]) -> Array:
-    """Both histograms of a track, end to end. With no onsets, the second is all zeros."""
+    """Return a track's word histogram followed by its interval histogram, each summing to one.
+
+    If the track has no onsets, the interval histogram is all zeros.
+    """
     parts = np.split(np.sum(counts, axis=0), [-_TEMPO_BINS])
     return np.concatenate([part / max(part.sum(), 1) for part in parts], dtype=np.float32)
 
 
 def measurer(collection: Array) -> Callable[[Array, slice], Array]:
-    """A function from histograms and a span of the collection to each pair's ten measures."""
+    """Return a function that compares query histograms with a slice of the collection.
+
+    Its result has the ten measures of each pair, with shape (n_queries, slice length, 10).
+    """
     from sparsetone.sparse.kernels.histograms import N_MEASURES, Histograms
 
     parts = [slice(None, -_TEMPO_BINS), slice(-_TEMPO_BINS, None)]
@@ -87,7 +94,10 @@ def measurer(collection: Array) -> Callable[[Array, slice], Array]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PairModel(DistanceModel):
-    """``head`` gives a similarity for each facet, from the measures or from their codes."""
+    """Predicts the similarity of two tracks, for each facet, from their ten measures.
+
+    ``head`` takes the sparse codes of the measures or, with no dictionary, the measures themselves.
+    """
 
     front_end: FramesAndOnsets
     codebook: Codebook
@@ -104,25 +114,24 @@ class PairModel(DistanceModel):
         if self.dictionary is None:
             return []
         about = "Typical patterns of the ten measures between two tracks."
-        axes, steps = (
-            {"value of the measure": np.array(_MEASURES)},
-            ("round", "squared error of similarity"),
-        )
-        return [
-            Atoms("measures", about, self.dictionary.atoms, axes, self.dictionary.history, steps)
-        ]
+        axes = {"value of the measure": np.array(_MEASURES)}
+        history_axes = "round", "squared error of similarity"
+        dictionary = self.dictionary
+        return [Atoms("measures", about, dictionary.atoms, axes, dictionary.history, history_axes)]
 
     def comparer(self, collection: Array, facet: str) -> Comparer:
-        measure, column = measurer(collection), self.facets.index(facet)
-        weights, intercept = self.head.weights[:, column].copy(), self.head.intercept[column]
+        measure = measurer(collection)
+        column = self.facets.index(facet)
+        weights = self.head.weights[:, column].copy()
+        intercept = self.head.intercept[column]
 
         def compare(queries: Array, span: slice) -> Array:
             measures = measure(queries, span)
             pairs = measures.reshape(-1, measures.shape[2])
             similarities = np.empty(len(pairs))
-            for some in spans(len(pairs), _PAIRS_AT_ONCE):
-                rows = pairs[some] if self.dictionary is None else self.dictionary(pairs[some])
-                similarities[some] = rows @ weights + intercept
+            for batch in spans(len(pairs), _PAIRS_PER_BATCH):
+                rows = pairs[batch] if self.dictionary is None else self.dictionary(pairs[batch])
+                similarities[batch] = rows @ weights + intercept
             return (1 - similarities).astype(np.float32).reshape(measures.shape[:2])
 
         return compare
@@ -130,7 +139,7 @@ class PairModel(DistanceModel):
 
 @dataclass(frozen=True)
 class LeastSquares(Method):
-    """The baseline: a linear map from the same ten measures."""
+    """The baseline: linear regression from the ten measures to the similarity of the tags."""
 
     name = "linear"
     model = PairModel
@@ -139,7 +148,7 @@ class LeastSquares(Method):
     max_pairs: int = 40_000
 
     def front_end(self) -> FramesAndOnsets:
-        return FramesAndOnsets(Cepstrum.design(512, 40, 13))
+        return FramesAndOnsets(Cepstrum.design(window_length=512, n_bands=40, count=13))
 
     def train(
         self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
@@ -157,11 +166,13 @@ class LeastSquares(Method):
 
         vectors = np.array(list(train_set.map(front_end, histograms, "Counting", chosen)))
         left, right = np.triu_indices(len(chosen), 1)
-        some = np.sort(rng.permutation(len(left))[: self.max_pairs])
-        left, right = left[some], right[some]
-        measures = measurer(vectors)(vectors, slice(0, len(chosen)))[left, right]
-        units = [tags.unit(facet)[chosen] for facet in tags.facets]
-        targets = np.column_stack([(unit @ unit.T)[left, right] for unit in units])
+        pairs = np.sort(rng.permutation(len(left))[: self.max_pairs])
+        left, right = left[pairs], right[pairs]
+        measure = measurer(vectors)
+        measures = measure(vectors, slice(0, len(chosen)))[left, right]
+        # The target of a pair, for each facet, is the cosine similarity of the two tracks' tags.
+        tags_by_facet = [tags.unit(facet)[chosen] for facet in tags.facets]
+        targets = np.column_stack([(rows @ rows.T)[left, right] for rows in tags_by_facet])
         dictionary, head = self._fit(measures, targets.astype(np.float64), rng, train_set.n_jobs)
         return PairModel(
             front_end=front_end,
@@ -178,25 +189,29 @@ class LeastSquares(Method):
         frames, _ = train_set.sample_rows(
             self.front_end(), lambda segment: segment["frames"], _CODEBOOK_FRAMES, rng
         )
-        scaler, seed = Scaler.fit(frames), draw_seed(rng)
-        count = min(self.n_words, len(np.unique(frames, axis=0)))
-        count_physical_cores()
-        with threadpool_limits(1, "openmp"):  # Its threads would add up their sums in any order.
-            means = KMeans(count, init="random", n_init=1, max_iter=20, random_state=seed)
-            return Codebook(scaler, means.fit(scaler(frames)).cluster_centers_)
+        scaler = Scaler.fit(frames)
+        seed = draw_seed(rng)
+        n_words = min(self.n_words, len(np.unique(frames, axis=0)))
+        count_physical_cores()  # Otherwise scikit-learn counts them, and may print a traceback.
+        # With several threads, k-means adds its sums in a varying order, so results would vary.
+        with threadpool_limits(1, "openmp"):
+            k_means = KMeans(n_words, init="random", n_init=1, max_iter=20, random_state=seed)
+            return Codebook(scaler, k_means.fit(scaler(frames)).cluster_centers_)
 
     def _fit(
         self, measures: Array, targets: Array, rng: np.random.Generator, n_jobs: int | None
     ) -> tuple[Dictionary | None, Linear]:
+        """Fit the map from measures to targets. Return the dictionary, if any, and the head."""
         centre = measures.mean(axis=0)
-        # Manhattan distance and intersection nearly sum to one; the cut-off drops their rounding.
+        # Manhattan distance and intersection are collinear except for rounding errors.
+        # rcond keeps the regression from fitting those errors.
         weights = np.linalg.lstsq(measures - centre, targets - targets.mean(axis=0), rcond=1e-4)[0]
         return None, Linear(weights, targets.mean(axis=0) - centre @ weights)
 
 
 @dataclass(frozen=True)
 class Coupled(LeastSquares):
-    """The paper's two dictionaries with shared codes."""
+    """The paper's method: one dictionary for measures and one for targets, with shared codes."""
 
     name = "coupled"
 
@@ -218,9 +233,8 @@ class Coupled(LeastSquares):
             random_state=rng,
             n_jobs=n_jobs,
         ).fit(measures, targets)
-        return Dictionary.of(estimator), Linear(
-            estimator.target_components_, np.zeros(targets.shape[1])
-        )
+        head = Linear(estimator.target_components_, np.zeros(targets.shape[1]))
+        return Dictionary.of(estimator), head
 
 
 METHODS = Coupled, LeastSquares

@@ -1,8 +1,11 @@
-"""O'Brien's emotion systems (chapter 5) and baselines: each block on its own, then ridge."""
+"""O'Brien's emotion systems (chapter 5) and their baselines.
+
+Each predicts valence and arousal for one 500 ms block at a time, with linear regression.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -20,12 +23,18 @@ from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.sparse.dictionary import TOP_ATOMS, AtomChoice, Atoms, Dictionary
 
 _MAX_BLOCKS = 48_000
+_MIN_BLOCKS_PER_TRACK = 4  # With more tracks than this allows, a random subset is used.
+_TUNING_FOLDS = 4  # Settings are compared on one of these folds.
+# The cells of a block's pooling pyramid, as spans in milliseconds
 _CELLS = ["0-500", "0-250", "250-500", "0-125", "125-250", "250-375", "375-500"]
-_RATE, _FFT_LENGTH = BlockFeatures.rate, BlockFeatures.fft_length
+_RATE = BlockFeatures.rate
+_FFT_LENGTH = BlockFeatures.fft_length
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BlockModel(EmotionModel):
+    """Maps a block's scaled features, or their sparse codes, linearly to valence and arousal."""
+
     front_end: BlockFeatures
     scaler: Scaler
     dictionary: Dictionary | None
@@ -38,33 +47,34 @@ class BlockModel(EmotionModel):
     def atoms(self) -> list[Atoms]:
         if self.dictionary is None:
             return []
-        images = self.dictionary.atoms.reshape(
-            len(self.dictionary.atoms), len(_CELLS), -1
-        ).swapaxes(1, 2)
+        atoms = self.dictionary.atoms
+        images = atoms.reshape(len(atoms), len(_CELLS), -1).swapaxes(1, 2)
         hertz = np.linspace(0, self.front_end.rate / 2, images.shape[1], endpoint=False)
         axes = {"frequency (Hz)": hertz, "part of the block (ms)": np.array(_CELLS)}
         about = "A block's spectrum, max-pooled whole, in halves and in quarters."
         return [Atoms("pyramids", about, images, axes, self.dictionary.history)]
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
-        """Its codes have signs, so either direction counts."""
-        return {
-            name: [
-                AtomChoice(0, atom, float(abs(row[atom])), int(np.sign(row[atom])))
-                for atom in np.argsort(-abs(row))[:TOP_ATOMS].tolist()
+        """Rank the atoms by absolute weight, since a code can be positive or negative."""
+        if self.dictionary is None:
+            return {}
+        top_atoms = {}
+        for output, weights in zip(OUTPUTS, self.head.weights.T, strict=True):
+            top_atoms[output] = [
+                AtomChoice(0, atom, float(abs(weights[atom])), int(np.sign(weights[atom])))
+                for atom in np.argsort(-abs(weights))[:TOP_ATOMS].tolist()
             ]
-            for name, row in zip(OUTPUTS, self.head.weights.T, strict=True)
-            if self.dictionary
-        }
+        return top_atoms
 
     def codes(self, segment: SegmentFeatures) -> tuple[str, Array] | None:
-        code = self.dictionary
-        return None if code is None else ("blocks", code(self.scaler(segment["blocks"])))
+        if self.dictionary is None:
+            return None
+        return "blocks", self.dictionary(self.scaler(segment["blocks"]))
 
 
 @dataclass(frozen=True)
 class _Blocks:
-    """Labelled blocks, and the group of each one's track."""
+    """Training blocks: their features, their labels, and the group of each block's track."""
 
     rows: Array
     targets: Array
@@ -74,28 +84,46 @@ class _Blocks:
     def collect(
         cls, train_set: TrainSet, front_end: FrontEnd, rng: np.random.Generator
     ) -> "_Blocks":
+        """Take labelled blocks at even steps from each track, at most ``_MAX_BLOCKS`` in all."""
+
         def draw(
-            index: int, segments: list[SegmentFeatures], share: float, _: object
+            index: int, segments: list[SegmentFeatures], max_blocks: float, _: object
         ) -> list[Array]:
             targets = block_labels(train_set.examples[index], segments)
-            kept = np.flatnonzero(~np.isnan(targets[:, 0]))
-            kept = kept[np.linspace(0, len(kept) - 1, min(int(share), len(kept))).astype(int)]
-            rows = np.concatenate([own.features["blocks"][own.core] for own in segments])
+            labelled = np.flatnonzero(~np.isnan(targets[:, 0]))
+            count = min(int(max_blocks), len(labelled))
+            kept = labelled[np.linspace(0, len(labelled) - 1, count).astype(int)]
+            rows = np.concatenate(
+                [segment.features["blocks"][segment.core] for segment in segments]
+            )
             return [rows[kept], targets[kept]]
 
-        chosen, unused = train_set.choose(_MAX_BLOCKS // 4, rng), np.random.default_rng(0)
-        (rows, targets), owners = train_set.sample(front_end, draw, _MAX_BLOCKS, chosen, unused)
+        tracks = train_set.choose(_MAX_BLOCKS // _MIN_BLOCKS_PER_TRACK, rng)
+        unused_rng = np.random.default_rng(0)  # draw is not random, so rng is left as it is.
+        (rows, targets), row_tracks = train_set.sample(
+            front_end, draw, _MAX_BLOCKS, tracks, unused_rng
+        )
         if not len(rows):
             raise InputError("no label's time lies within the audible part of its track")
-        return cls(rows.astype(np.float32), targets, train_set.groups[owners])
+        return cls(rows.astype(np.float32), targets, train_set.groups[row_tracks])
 
     def where(self, mask: Array) -> "_Blocks":
         return _Blocks(self.rows[mask], self.targets[mask], self.groups[mask])
 
 
+class _Trial(NamedTuple):
+    """Settings that were tried, and their mean squared error on held-out blocks."""
+
+    error: float
+    settings: dict[str, Any]
+
+
 @dataclass(frozen=True)
 class Mean(Method):
-    """The training labels' mean, whatever the music."""
+    """Predicts the mean of the training labels: it is ridge regression on a constant feature.
+
+    The subclasses run the same regression on real features.
+    """
 
     name = "mean"
     model = BlockModel
@@ -106,16 +134,16 @@ class Mean(Method):
     def train(
         self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
     ) -> BlockModel:
-        front_end, n_jobs = self.front_end(), train_set.n_jobs
+        front_end = self.front_end()
         blocks = _Blocks.collect(train_set, front_end, rng)
         scaler = Scaler.fit(blocks.rows)
-        fit = fit_ridge(scaler(blocks.rows), blocks.targets, blocks.groups, rng, n_jobs)
+        fit = fit_ridge(scaler(blocks.rows), blocks.targets, blocks.groups, rng, train_set.n_jobs)
         return BlockModel(front_end=front_end, scaler=scaler, dictionary=None, head=fit.linear)
 
 
 @dataclass(frozen=True)
 class Mfcc(Mean):
-    """The mean and deviation of 20 MFCCs in each block."""
+    """Ridge regression on the mean and standard deviation of 20 MFCCs in each block."""
 
     name = "mfcc"
 
@@ -126,7 +154,7 @@ class Mfcc(Mean):
 
 @dataclass(frozen=True)
 class Chroma(Mean):
-    """The mean and deviation of the twelve pitch classes in each block."""
+    """Ridge regression on the mean and standard deviation of each pitch class in each block."""
 
     name = "chroma"
 
@@ -136,9 +164,10 @@ class Chroma(Mean):
 
 @dataclass(frozen=True)
 class SparseCoding(Method):
-    """Section 5.4. Settings left at None are chosen on a quarter of the training tracks.
+    """Section 5.4: ridge regression on sparse codes, from a dictionary learned without labels.
 
-    The centred pyramids are scaled to a mean square norm of one, and ``alpha`` is in that unit.
+    Settings left at None are tuned on a held-out quarter of the training tracks. The features are
+    centred and scaled to a mean squared norm of one, and ``alpha`` is relative to that scale.
     """
 
     name = "sc"
@@ -154,14 +183,15 @@ class SparseCoding(Method):
     def train(
         self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
     ) -> BlockModel:
-        front_end, n_jobs = self.front_end(), train_set.n_jobs
+        front_end = self.front_end()
         blocks = _Blocks.collect(train_set, front_end, rng)
-        rows, mean = blocks.rows, blocks.rows.mean(axis=0)
+        rows = blocks.rows  # They are centred and scaled in place, to save memory.
+        mean = rows.mean(axis=0)
         rows -= mean
         scale = np.sqrt(np.mean(row_norms(rows) ** 2, keepdims=True)) + np.float32(1e-12)
         rows /= scale
-        chosen = self._tune(blocks, rng, n_jobs)
-        dictionary, readouts = self._fit(blocks, chosen, rng, n_jobs)
+        chosen = self._tune(blocks, rng, train_set.n_jobs)
+        dictionary, readouts = self._fit(blocks, chosen, rng, train_set.n_jobs)
         return BlockModel(
             front_end=front_end,
             info={"chosen": chosen},
@@ -171,13 +201,14 @@ class SparseCoding(Method):
         )
 
     def _choices(self) -> dict[str, list[Any]]:
-        """The values to try for each setting; the search starts from the first of each."""
+        """Return the values to try for each setting. The search starts from the first values."""
         return {"alpha": [0.03, 0.012, 0.08], "n_components": [64, 24, 256], "readout": ["refit"]}
 
     def _estimator(self, settings: dict[str, Any]) -> Any:
+        """Return the dictionary learner for these settings, not yet fitted."""
         from sparsetone.sparse.online import OnlineDictionary
 
-        # The supervised dictionary's start takes half as long again, so this gets the same total.
+        # The supervised method adds max_iter / 2 steps of initialisation. This matches its total.
         return OnlineDictionary(
             settings["n_components"], settings["alpha"], max_iter=self.max_iter * 3 // 2
         )
@@ -189,6 +220,7 @@ class SparseCoding(Method):
         rng: np.random.Generator,
         n_jobs: int | None,
     ) -> tuple[Dictionary, dict[str, Linear]]:
+        """Learn a dictionary. Return it, and the maps from its codes to the labels, by name."""
         estimator = self._estimator(settings).set_params(random_state=rng, n_jobs=n_jobs)
         codes = np.asarray(estimator.fit_transform(blocks.rows, blocks.targets))
         readouts = {"refit": fit_ridge(codes, blocks.targets, blocks.groups, rng, n_jobs).linear}
@@ -199,25 +231,29 @@ class SparseCoding(Method):
     def _tune(
         self, blocks: _Blocks, rng: np.random.Generator, n_jobs: int | None
     ) -> dict[str, Any]:
-        choices = {
-            name: values if getattr(self, name, None) is None else [getattr(self, name)]
-            for name, values in self._choices().items()
-        }
-        held = assign_folds(blocks.groups, 4, rng) == 0
-        if held.all() or all(len(values) == 1 for values in choices.values()):
-            return {name: values[0] for name, values in choices.items()}
-        inner, readout_names = blocks.where(~held), choices.pop("readout")
+        """Return a value for every setting: the user's, or else the best on held-out blocks."""
+        choices = self._choices()
+        for name in choices:
+            user_value = getattr(self, name, None)
+            if user_value is not None:
+                choices[name] = [user_value]
+        held_out = assign_folds(blocks.groups, _TUNING_FOLDS, rng) == 0
+        if held_out.all() or all(len(values) == 1 for values in choices.values()):
+            return _first_values(choices)
+        training_blocks = blocks.where(~held_out)
+        readout_names = choices.pop("readout")  # One fit gives all read-outs.
 
-        def judge(settings: dict[str, Any]) -> tuple[float, dict[str, Any]]:
-            dictionary, readouts = self._fit(inner, settings, rng, n_jobs)
-            codes = dictionary(blocks.rows[held])
-            error, readout = min(
-                (float(np.square(readouts[name](codes) - blocks.targets[held]).mean()), name)
+        def try_settings(settings: dict[str, Any]) -> _Trial:
+            dictionary, readouts = self._fit(training_blocks, settings, rng, n_jobs)
+            codes = dictionary(blocks.rows[held_out])
+            errors = {
+                name: float(np.square(readouts[name](codes) - blocks.targets[held_out]).mean())
                 for name in readout_names
-            )
-            return error, {**settings, "readout": readout}
+            }
+            best_readout = min(sorted(errors), key=lambda name: errors[name])
+            return _Trial(errors[best_readout], {**settings, "readout": best_readout})
 
-        return _coordinate_search(choices, judge)
+        return _coordinate_search(choices, try_settings)
 
 
 @dataclass(frozen=True)
@@ -251,12 +287,16 @@ class Supervised(SparseCoding):
 METHODS = SparseCoding, Supervised, Mfcc, Chroma, Mean
 
 
+def _first_values(choices: dict[str, list[Any]]) -> dict[str, Any]:
+    return {name: values[0] for name, values in choices.items()}
+
+
 def _coordinate_search(
-    choices: dict[str, list[Any]], judge: Callable[[dict[str, Any]], tuple[float, dict[str, Any]]]
+    choices: dict[str, list[Any]], try_settings: Callable[[dict[str, Any]], _Trial]
 ) -> dict[str, Any]:
-    """Vary one setting at a time, keeping whatever lowers the error."""
-    best = judge({name: values[0] for name, values in choices.items()})
+    """Vary one setting at a time, keep each change that lowers the error, and return the result."""
+    best = try_settings(_first_values(choices))
     for name, values in choices.items():
-        trials = [judge({**best[1], name: value}) for value in values[1:]]
-        best = min([best, *trials], key=lambda trial: trial[0])
-    return best[1]
+        trials = [try_settings({**best.settings, name: value}) for value in values[1:]]
+        best = min([best, *trials], key=lambda trial: trial.error)
+    return best.settings

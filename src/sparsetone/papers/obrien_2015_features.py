@@ -21,7 +21,10 @@ _N_MFCC = 20
 
 @dataclass(frozen=True, eq=False)
 class BlockFeatures(FrontEnd):
-    """One row for each block, from 50 ms spectra every 25 ms."""
+    """Computes one row of features for each block, from 50 ms spectra taken every 25 ms.
+
+    ``bank`` is the filter bank of the kinds ``mfcc`` and ``chroma``. The kind ``none`` gives zeros.
+    """
 
     sliding = True
 
@@ -32,15 +35,15 @@ class BlockFeatures(FrontEnd):
     fft_length: int = 1024
 
     def spectra(self, samples: Array) -> Array:
-        """Magnitudes, exactly twenty frames to each block."""
+        """Return magnitude spectra, exactly twenty for each block. The last may be repeated."""
         spectra = magnitudes(
             resample(samples, RATE, self.rate),
             window_length=self.window_length,
             hop_length=self.rate * BLOCK_SECONDS / _FRAMES_PER_BLOCK,
             fft_length=self.fft_length,
         )
-        wanted = count_blocks(len(samples) / RATE) * _FRAMES_PER_BLOCK
-        return spectra[np.minimum(np.arange(wanted), len(spectra) - 1)]
+        n_frames = count_blocks(len(samples) / RATE) * _FRAMES_PER_BLOCK
+        return spectra[np.minimum(np.arange(n_frames), len(spectra) - 1)]
 
     def __call__(self, samples: Array) -> Features:
         if self.kind == "none":
@@ -51,9 +54,9 @@ class BlockFeatures(FrontEnd):
             return {"blocks": cells.astype(np.float16)}
         powers = np.square(spectra[:, : len(self.bank)]) @ self.bank
         if self.kind == "mfcc":
-            level = local_power(_frame_powers(samples, len(powers)), _FRAME_SECONDS)
-            mean = local_power(powers.mean(axis=1), _FRAME_SECONDS)
-            frames = mfcc(powers / level, _N_MFCC, mean / level)
+            signal_power = local_power(_frame_powers(samples, len(powers)), _FRAME_SECONDS)
+            mean_band_power = local_power(powers.mean(axis=1), _FRAME_SECONDS)
+            frames = mfcc(powers / signal_power, _N_MFCC, mean_band_power / signal_power)
         else:
             frames = unit_rows(powers)
         blocks = frames.reshape(-1, _FRAMES_PER_BLOCK, frames.shape[1])
@@ -61,17 +64,20 @@ class BlockFeatures(FrontEnd):
 
     def pictures(self, samples: Array) -> list[Picture]:
         blocks = self(samples)["blocks"]
-        if self.kind == "pyramid":  # Its first cell is the whole block.
+        if self.kind == "pyramid":  # Show the pyramid's first cell, which covers the whole block.
             hertz = np.arange(self.fft_length // 2) * self.rate / self.fft_length
             title = "Contrast-normalised spectra, pooled by block"
             return [Picture(title, blocks[:, : len(hertz)], "frequency (Hz)", hertz)]
         means = blocks[:, : blocks.shape[1] // 2]
-        name, label = ("MFCCs", "coefficient") if self.kind == "mfcc" else ("Chroma", "pitch class")
-        return [Picture(f"{name} by block", means, label, np.arange(means.shape[1]))] * bool(
-            means.size
-        )
+        if not means.size:
+            return []
+        columns = np.arange(means.shape[1])
+        if self.kind == "mfcc":
+            return [Picture("MFCCs by block", means, "coefficient", columns)]
+        return [Picture("Chroma by block", means, "pitch class", columns)]
 
 
 def _frame_powers(samples: Array, count: int) -> Array:
+    """Return the mean squared sample in each of ``count`` consecutive frames."""
     starts = np.minimum(np.arange(count) * _FRAME_SECONDS * RATE, len(samples) - 1).astype(int)
     return np.add.reduceat(np.square(samples), starts) / np.float32(_FRAME_SECONDS * RATE)

@@ -25,11 +25,15 @@ from sparsetone.threads import count_jobs, thread_map
 
 _DICTIONARY_FRAMES = 50_000
 _SVM_WINDOWS = 60_000
+_MAX_SVM_THREADS = 3  # liblinear copies the rows for each fit, so each thread costs memory.
+_CQT_LOWEST_HZ = 32.703  # The note C1
+_CQT_BINS_PER_OCTAVE = 24
+_TIE_BREAK_VOTES = 0.5  # Less than one vote, so that it can only break ties
 
 
 @dataclass(frozen=True, eq=False)
 class Spectra(FrontEnd):
-    """Unit-norm magnitude spectra, with their local contrast normalised."""
+    """Computes magnitude spectra of unit norm, and then normalises their local contrast."""
 
     spectrum: Literal["dft", "cqt"] = "dft"
     normalise: bool = True
@@ -38,50 +42,52 @@ class Spectra(FrontEnd):
     hop_length: int = 512
 
     def plain(self, samples: Array) -> Array:
-        """The spectra before contrast normalisation."""
-        slow = resample(samples, RATE, self.rate)
+        """Return the spectra before contrast normalisation."""
+        resampled = resample(samples, RATE, self.rate)
         if self.spectrum == "cqt":
-            return unit_rows(constant_q(slow, rate=self.rate, hop_length=self.hop_length))
+            return unit_rows(constant_q(resampled, rate=self.rate, hop_length=self.hop_length))
         return unit_rows(
-            magnitudes(slow, window_length=self.window_length, hop_length=self.hop_length)
+            magnitudes(resampled, window_length=self.window_length, hop_length=self.hop_length)
         )
 
     def frequencies_hz(self, n_bins: int) -> Array:
+        """Return the frequency of each bin of a spectrum."""
         bins = np.arange(n_bins)
-        return (
-            32.703 * 2 ** (bins / 24)
-            if self.spectrum == "cqt"
-            else bins * self.rate / self.window_length
-        )
+        if self.spectrum == "cqt":
+            return _CQT_LOWEST_HZ * 2 ** (bins / _CQT_BINS_PER_OCTAVE)
+        return bins * self.rate / self.window_length
 
     def pictures(self, samples: Array) -> list[Picture]:
-        plain = self.plain(samples)
-        rows = "frequency (Hz)", self.frequencies_hz(plain.shape[1])
-        normalised = Picture("After local contrast normalisation", self(samples)["frames"], *rows)
-        return [Picture("Spectrogram", plain, *rows), *[normalised] * self.normalise]
+        spectra = self.plain(samples)
+        hertz = self.frequencies_hz(spectra.shape[1])
+        pictures = [Picture("Spectrogram", spectra, "frequency (Hz)", hertz)]
+        if self.normalise:
+            title = "After local contrast normalisation"
+            pictures.append(Picture(title, self(samples)["frames"], "frequency (Hz)", hertz))
+        return pictures
 
     def __call__(self, samples: Array) -> Features:
-        plain = self.plain(samples)
-        return {
-            "frames": (normalise_contrast(plain) if self.normalise else plain).astype(np.float16)
-        }
+        spectra = self.plain(samples)
+        if self.normalise:
+            spectra = normalise_contrast(spectra)
+        return {"frames": spectra.astype(np.float16)}
 
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """Half-overlapping texture windows, pooled after coding or, if ``first``, before."""
+    """Pools frames in half-overlapping windows, which the thesis calls texture windows."""
 
-    length: int
+    length: int  # In frames
     how: Pooling
-    first: bool
+    first: bool  # If True, the spectra are pooled and then coded. If False, the codes are pooled.
 
     def inputs(self, segment: SegmentFeatures) -> Array:
-        """The rows that the dictionary codes."""
+        """Return the rows that the dictionary codes."""
         frames = segment["frames"]
         return self._pool(frames) if self.first else frames
 
     def __call__(self, segment: SegmentFeatures, dictionary: Dictionary) -> Array:
-        """One row for each window."""
+        """Return the absolute codes, with one row for each window."""
         activations = np.abs(dictionary(self.inputs(segment)))
         return activations if self.first else self._pool(activations)
 
@@ -91,7 +97,10 @@ class Windows:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class VotingModel(GenreModel):
-    """Its probabilities are shares of the vote, and are not calibrated."""
+    """Classifies each window with a linear SVM, and lets the windows vote.
+
+    The probabilities are shares of the vote, and are not calibrated.
+    """
 
     front_end: Spectra
     windows: Windows
@@ -102,12 +111,12 @@ class VotingModel(GenreModel):
 
     @property
     def atom_classes(self) -> Array | None:
-        """The class of each atom of the last dictionary, if that is label-consistent."""
+        """The class of each atom of the last dictionary, or None if it is not label-consistent."""
         numbers = (self.second_layer or self.dictionary).atom_classes
         return None if numbers is None else np.array(self.classes)[numbers]
 
     def activations(self, segment: SegmentFeatures) -> Array:
-        """What the SVM sees."""
+        """Return the SVM's input, with one row for each window."""
         rows = self.windows(segment, self.dictionary)
         return rows if self.second_layer is None else self.second_layer(unit_rows(rows))
 
@@ -117,39 +126,33 @@ class VotingModel(GenreModel):
     def aggregate(self, parts: list[Array]) -> Analysis:
         scores = np.concatenate(parts)
         votes = np.bincount(scores.argmax(axis=1), minlength=len(self.classes))
-        # The decision values add less than one vote, so they only break ties.
-        return self.ranked((votes + 0.5 * softmax(scores.mean(axis=0))) / (len(scores) + 0.5))
+        tie_break = _TIE_BREAK_VOTES * softmax(scores.mean(axis=0))
+        return self.ranked((votes + tie_break) / (len(scores) + _TIE_BREAK_VOTES))
 
     def atoms(self) -> list[Atoms]:
         first, second = self.dictionary, self.second_layer
         axes = {"frequency (Hz)": self.front_end.frequencies_hz(first.atoms.shape[1])}
-        found = [
-            Atoms(
-                "spectra", "Each atom is a short-time spectrum.", first.atoms, axes, first.history
-            )
-        ]
+        about = "Each atom is a short-time spectrum."
+        layers = [Atoms("spectra", about, first.atoms, axes, first.history)]
         if second:
-            about = (
-                "Each atom mixes the first layer's, and is drawn as that mix of their magnitudes."
-            )
-            found.append(
-                Atoms(
-                    "second layer", about, second.atoms @ np.abs(first.atoms), axes, second.history
-                )
-            )
-        return found
+            about = "Each atom is drawn as a weighted sum of the magnitudes of first-layer atoms."
+            spectra = second.atoms @ np.abs(first.atoms)
+            layers.append(Atoms("second layer", about, spectra, axes, second.history))
+        return layers
 
     def top_atoms(self) -> dict[str, list[AtomChoice]]:
         effects = self.svm.weights.T * self.profiles.mean(axis=0)
-        return dict(zip(self.classes, map(self._weightiest, effects), strict=True))
+        return dict(zip(self.classes, map(self._strongest_atoms, effects), strict=True))
 
     def atoms_behind(self, segments: list[SegmentFeatures], genre: str) -> list[AtomChoice]:
-        used = np.concatenate(list(map(self.activations, segments))).mean(axis=0)
-        surplus = np.maximum(used - self.profiles.mean(axis=0), 0)
-        return self._weightiest(self.svm.weights[:, self.classes.index(genre)] * surplus)
+        track_activations = np.concatenate(list(map(self.activations, segments))).mean(axis=0)
+        excess = np.maximum(track_activations - self.profiles.mean(axis=0), 0)
+        return self._strongest_atoms(self.svm.weights[:, self.classes.index(genre)] * excess)
 
-    def _weightiest(self, effects: Array) -> list[AtomChoice]:
-        layer, atoms = int(bool(self.second_layer)), smallest(-effects, TOP_ATOMS).tolist()
+    def _strongest_atoms(self, effects: Array) -> list[AtomChoice]:
+        """Return the atoms of the last dictionary that have the largest effects, largest first."""
+        layer = 0 if self.second_layer is None else 1
+        atoms = smallest(-effects, TOP_ATOMS).tolist()
         return [AtomChoice(layer, atom, float(effects[atom])) for atom in atoms]
 
     def class_profiles(self) -> Profiles:
@@ -191,19 +194,23 @@ class SparseCoding(Method):
     def train(
         self, train_set: TrainSet, rng: np.random.Generator, reuse: Model | None
     ) -> VotingModel:
-        front_end, n_jobs = self.front_end(), train_set.n_jobs
+        front_end = self.front_end()
+        n_jobs = train_set.n_jobs
         classes, labels = number_classes(train_set.examples)
         length = round(self.pool_seconds * front_end.rate / front_end.hop_length)
         windows = Windows(max(length, 1), self.pooling, self.pool_first)
 
         def sample(rows_of: Callable[[SegmentFeatures], Array], count: int) -> tuple[Array, Array]:
-            rows, owners = train_set.sample_rows(front_end, rows_of, count, rng, labels)
-            return rows, labels[owners]
+            """Return about ``count`` random rows, and the class of each."""
+            rows, row_tracks = train_set.sample_rows(front_end, rows_of, count, rng, labels)
+            return rows, labels[row_tracks]
 
         if isinstance(reuse, VotingModel):
             dictionary = reuse.dictionary
         else:
-            dictionary = self._learn(*sample(windows.inputs, _DICTIONARY_FRAMES), rng, n_jobs)
+            frames, frame_labels = sample(windows.inputs, _DICTIONARY_FRAMES)
+            dictionary = self._learn(frames, frame_labels, rng, n_jobs)
+            del frames  # Free them before the windows are sampled.
         rows, row_labels = sample(lambda segment: windows(segment, dictionary), _SVM_WINDOWS)
         second_layer, rows = self._add_layer(rows, row_labels, rng, n_jobs)
         return VotingModel(
@@ -219,15 +226,16 @@ class SparseCoding(Method):
     def _learn(
         self, frames: Array, labels: Array, rng: np.random.Generator, n_jobs: int | None
     ) -> Dictionary:
+        """Learn the first dictionary."""
         from sparsetone.sparse.online import OnlineDictionary
 
-        return self._fit(
-            OnlineDictionary(self.n_components, self.alpha), frames, labels, rng, n_jobs
-        )
+        estimator = OnlineDictionary(self.n_components, self.alpha)
+        return self._fit(estimator, frames, labels, rng, n_jobs)
 
     def _add_layer(
         self, rows: Array, labels: Array, rng: np.random.Generator, n_jobs: int | None
     ) -> tuple[Dictionary | None, Array]:
+        """Learn a second dictionary, if the method has one. Return it, and the SVM's input."""
         return None, rows
 
     def _fit(
@@ -262,7 +270,7 @@ class Discriminative(SparseCoding):
             self.alpha,
             supervision=self.supervision,
             classifier_weight=self.classifier_weight,
-            readout="joint",  # The SVM is the read-out, so a refit would be wasted.
+            readout="joint",  # The SVM classifies the codes, so no classifier is refitted.
         )
         return self._fit(estimator, frames, labels, rng, n_jobs)
 
@@ -287,24 +295,23 @@ class TwoLayer(SparseCoding):
             self.second_components, self.second_alpha, label_share=self.label_share, readout="joint"
         )
         rows = unit_rows(rows)
-        return self._fit(estimator, rows, labels, rng, n_jobs), np.asarray(
-            estimator.transform(rows)
-        )
+        dictionary = self._fit(estimator, rows, labels, rng, n_jobs)
+        return dictionary, np.asarray(estimator.transform(rows))
 
 
 METHODS = SparseCoding, Discriminative, TwoLayer
 
 
 def _fit_svm(rows: Array, labels: Array, n_classes: int, C: float, n_jobs: int | None) -> Linear:
-    """One linear SVM for each class against the rest, side by side."""
+    """Fit one-vs-rest linear SVMs in parallel, and return them as one linear map."""
     from sklearn.svm import LinearSVC
 
-    wide = rows.astype(np.float64)
+    rows = rows.astype(np.float64)
 
-    def fit(index: int) -> Array:
-        svm = LinearSVC(C=C, dual=False, tol=1e-2, random_state=0).fit(wide, labels == index)
+    def fit_class(index: int) -> Array:
+        svm = LinearSVC(C=C, dual=False, tol=1e-2, random_state=0).fit(rows, labels == index)
         return np.append(svm.coef_[0], svm.intercept_)
 
-    # liblinear makes its own copy of the rows for each fit, which bounds the useful threads.
-    found = np.array(thread_map(fit, range(n_classes), min(count_jobs(n_jobs), 3)), np.float32)
-    return Linear(found[:, :-1].T.copy(), found[:, -1].copy())
+    n_threads = min(count_jobs(n_jobs), _MAX_SVM_THREADS)
+    parameters = np.array(thread_map(fit_class, range(n_classes), n_threads), np.float32)
+    return Linear(parameters[:, :-1].T.copy(), parameters[:, -1].copy())
