@@ -1,4 +1,4 @@
-"""The vector type and the factor, each on its own."""
+"""The vector type and the Cholesky factor, tested apart from the solvers."""
 
 import os
 import subprocess
@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 from sparse.problems import FLOATS, problem
 
-from sparsetone.sparse.kernels import factor as inverse
-from sparsetone.sparse.kernels import reductions as across
-from sparsetone.sparse.kernels import simd
+from sparsetone.sparse.kernels import factor as inverse_gram
+from sparsetone.sparse.kernels import reductions, simd
 from sparsetone.sparse.kernels.gram import gram_of
 from sparsetone.sparse.kernels.padding import VECTOR_BYTES, aligned, padded, widened
 
@@ -28,27 +27,29 @@ def by_lane(a, b, out):
 @numba.njit
 def reduced(a, out):
     x, step = simd.load(a, 0), simd.lanes(a)
-    simd.store(out, 0, across.totals(x, x * x, abs(x), x + 1))
+    simd.store(out, 0, reductions.totals(x, x * x, abs(x), x + 1))
     tile = simd.load_tile(a, 0)
-    simd.store(out, 4, across.row_totals(tile, tile * simd.load_four(a, 2), 0 * tile, tile * tile))
-    best = places = rough = simd.splat(a, 0)
-    for at in range(0, len(a), step):
-        best, places = across.keep_largest(best, places, simd.load(a, at), at)
-        rough = across.keep_large(rough, simd.load(a, at), at)
-    found = across.largest_place(best, places)[1], across.large_places(rough)[0]
-    return across.total(x), across.bits(x > 0), found
+    simd.store(
+        out, 4, reductions.row_totals(tile, tile * simd.load_four(a, 2), 0 * tile, tile * tile)
+    )
+    best = positions = rough = simd.splat(a, 0)
+    for offset in range(0, len(a), step):
+        best, positions = reductions.update_argmax(best, positions, simd.load(a, offset), offset)
+        rough = reductions.update_rough_argmax(rough, simd.load(a, offset), offset)
+    indices = reductions.finish_argmax(best, positions)[1], reductions.finish_rough_argmax(rough)[0]
+    return reductions.total(x), reductions.bits(x > 0), indices
 
 
 @numba.njit
-def edited(factor, gram, count, removed, given, out):
-    inverse.extend(factor, np.intp(0), count // 3, gram)
-    inverse.extend(factor, count // 3, count, gram)
-    inverse.solve(factor, count, given, out[0])
+def edited(factor, gram, count, removed, rhs, out):
+    inverse_gram.extend(factor, np.intp(0), count // 3, gram)
+    inverse_gram.extend(factor, count // 3, count, gram)
+    inverse_gram.solve(factor, count, rhs, out[0])
     out[1, :] = out[0]
-    inverse.remove(factor, count, removed, out[1])
+    inverse_gram.remove(factor, count, removed, out[1])
     factor.atoms[count - 1] = count
-    distance = inverse.extend(factor, count - 1, count, gram)
-    return distance, inverse.solve(factor, count, given, out[2])
+    distance = inverse_gram.extend(factor, count - 1, count, gram)
+    return distance, inverse_gram.solve(factor, count, rhs, out[2])
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -61,9 +62,9 @@ def test_vectors_compute_what_numpy_does(dtype):
     np.testing.assert_allclose(out, [*expected, y * (np.arange(width) >= 3)], atol=1e-6)
 
     x, tile, out = a[:width], a[:16].reshape(4, 4), np.empty(20, dtype)
-    total, bits, found = reduced(a, out)
+    total, bits, indices = reduced(a, out)
     assert total == pytest.approx(x.sum(), abs=1e-5)
-    assert (bits, found) == ((x > 0) @ 2 ** np.arange(width), (a.argmax(), a.argmax()))
+    assert (bits, indices) == ((x > 0) @ 2 ** np.arange(width), (a.argmax(), a.argmax()))
     rows = np.sum([tile, tile * a[2:6], 0 * tile, tile * tile], axis=2).T
     sums = np.sum([x, x * x, abs(x), x + 1], axis=1)
     np.testing.assert_allclose(out, [*sums, *rows.ravel()], atol=1e-5)
@@ -78,25 +79,25 @@ def test_the_exact_arg_max_tells_apart_neighbouring_floats():
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("count", [1, 2, 4, 5, 8, 9, 16, 17, 32, 33, 50])
 def test_the_factor_solves_as_atoms_come_and_go(count, dtype):
-    given, atoms = problem(1, 160, 80, count, dtype)
-    gram, given = gram_of(atoms), given[0]
+    rhs, atoms = problem(1, 160, 80, count, dtype)
+    gram, rhs = gram_of(atoms), rhs[0]
     np.testing.assert_allclose(gram, atoms @ atoms.T, atol=1e-6)
 
-    def check(found, listed, values):
+    def check(solution, listed, values):
         expected = np.linalg.solve(gram[listed][:, listed].astype(float), values)
-        np.testing.assert_allclose(found[: len(listed)], expected, atol=2e-4)
-        assert not found[len(listed) :].any()
+        np.testing.assert_allclose(solution[: len(listed)], expected, atol=2e-4)
+        assert not solution[len(listed) :].any()
         return expected
 
     for removed in {0, count // 2, count - 1}:
-        factor, out = inverse.make_factor(count + 1, dtype), aligned((3, 80), dtype, fill=0)
+        factor, out = inverse_gram.make_factor(count + 1, dtype), aligned((3, 80), dtype, fill=0)
         factor.root[:], factor.atoms[:count] = np.nan, np.arange(count)
-        distance, dot = edited(factor, gram, count, removed, given, out)
+        distance, dot = edited(factor, gram, count, removed, rhs, out)
         kept = np.delete(np.arange(count), removed)
-        check(out[0], np.arange(count), given[:count])
-        check(out[1], kept, given[kept])
+        check(out[0], np.arange(count), rhs[:count])
+        check(out[1], kept, rhs[kept])
         listed = np.append(kept, count)
-        assert dot == pytest.approx(check(out[2], listed, given[:count]) @ given[:count], rel=1e-4)
+        assert dot == pytest.approx(check(out[2], listed, rhs[:count]) @ rhs[:count], rel=1e-4)
         assert 1 / distance == pytest.approx(np.linalg.inv(gram[listed][:, listed])[-1, -1], 1e-4)
 
 

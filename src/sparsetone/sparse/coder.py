@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sparsetone.arrays import Array, dense
-from sparsetone.sparse.effort import choose_effort, choose_limits
 from sparsetone.sparse.kernels import tiny
 from sparsetone.sparse.kernels.bounds import Bound
 from sparsetone.sparse.kernels.gram import gram_of
-from sparsetone.sparse.kernels.lasso import Effort, solve_rows
+from sparsetone.sparse.kernels.lasso import LassoLimits, solve_rows
 from sparsetone.sparse.kernels.masking import make_mask
 from sparsetone.sparse.kernels.omp import pursue_rows
 from sparsetone.sparse.kernels.padding import aligned, padded, widened
 from sparsetone.sparse.kernels.reductions import INDEX_BITS
 from sparsetone.sparse.kernels.workspace import Workspace, make_workspace
 from sparsetone.sparse.least_distance import rescue
+from sparsetone.sparse.limits import choose_lasso_limits, choose_pursuit_limits
 from sparsetone.sparse.ordering import alike_together
 from sparsetone.sparse.problems import Lasso, Problem, Pursuit
 
@@ -97,10 +97,10 @@ class Coder:
     ) -> None:
         problem, work, correlations = self.problem, self._workspace(observed), self._correlate(rows)
         if work.mask is not None:
-            correlations *= work.mask.rescales
+            correlations *= work.mask.scales
         energies = np.empty(0) if problem.max_error is None else _energies(rows)
         if isinstance(problem, Pursuit):
-            limits = choose_limits(problem, self.atoms.shape, self.dtype)
+            limits = choose_pursuit_limits(problem, self.atoms.shape, self.dtype)
             pursue_rows(work, limits, correlations, energies, *found)
         else:
             bound, tol = None, max(problem.tolerance(self.dtype), 1e-13)
@@ -123,7 +123,7 @@ class Coder:
             return False
         wide = self if self.dtype == np.float64 else self._precise
         work, even = wide._workspace(None), wide.unit[: n_atoms + n_atoms % 2]
-        atoms = tiny.Atoms(even, work.gram, work.scales, work.penalties, work.barrier)
+        atoms = tiny.Atoms(even, work.gram, work.scales, work.penalties, work.negative_barrier)
         order = np.arange(len(rows)) if order is None else order
         lanes = tiny.make_lanes(n_atoms, n_features)
         tiny.solve_in_lanes(lanes, atoms, wide._effort, rows, order, *found)
@@ -159,9 +159,9 @@ class Coder:
         return Coder(self.atoms, problem, np.float64, self.gram is None)
 
     @cached_property
-    def _effort(self) -> Effort:
+    def _effort(self) -> LassoLimits:
         assert isinstance(self.problem, Lasso)
-        return choose_effort(self.problem, self.penalties, self.atoms.shape[1], self.dtype)
+        return choose_lasso_limits(self.problem, self.penalties, self.atoms.shape[1], self.dtype)
 
     @cached_property
     def _columns(self) -> Array:
@@ -187,8 +187,8 @@ class Coder:
         squares = observed.astype(self.dtype) @ np.square(self._columns)
         squares[:, : len(self.atoms)] += (self.problem.l2 * self.scales**2).astype(self.dtype)
         squares[squares < np.finfo(squares.dtype).eps ** 2] = np.inf
-        rescales = np.reciprocal(np.sqrt(squares, out=squares), out=squares)
-        return work._replace(mask=make_mask(observed, rescales, self.unit, self._columns))
+        scales = np.reciprocal(np.sqrt(squares, out=squares), out=squares)
+        return work._replace(mask=make_mask(observed, scales, self.unit, self._columns))
 
 
 def _energies(rows: Any) -> Array:

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from sparsetone.arrays import Array, row_norms
-from sparsetone.sparse.kernels.bounds import LEAST_LEVEL
+from sparsetone.sparse.kernels.bounds import MIN_LEVEL
 from sparsetone.sparse.problems import Lasso
 
 _FLOORS = (0, 1, 30)  # Under alpha, in roundings of the row
@@ -34,7 +34,7 @@ def rescue(row: Array, atoms: Array, start: Array, lasso: Lasso) -> tuple[Array,
             return bound - float(np.abs(codes).sum())
         return float(np.square(row - codes @ atoms).sum()) - bound
 
-    top, least = float(np.abs(atoms @ row.astype(np.float64)).max()), np.log(LEAST_LEVEL)
+    top, least = float(np.abs(atoms @ row.astype(np.float64)).max()), np.log(MIN_LEVEL)
     if surplus(least) >= 0:
         return at(least)
     # Rounding can make the surplus jump, so end just on the side where the bound holds.

@@ -1,1 +1,1 @@
-"""All that Numba compiles."""
+"""All the code that Numba compiles."""

@@ -14,33 +14,42 @@ from numba.core.caching import FunctionCache
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
-variable = cast(Callable[[int], int], np.intp)
-"""Hides an integer constant from Numba, which would compile each callee again just for it."""
+runtime_int = cast(Callable[[int], int], np.intp)
+"""Makes a constant a plain integer. Numba would otherwise compile a callee for each constant."""
 unsigned = cast(Callable[[int], int], np.uintp)
-"""Spares an index Numba's test for counting from the end."""
+"""Makes an index unsigned, so that Numba leaves out its check for negative indices."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and cache on disk. A kernel allocates nothing and holds no GIL."""
+    """Compile a function on first use, and cache the machine code on disk.
+
+    A kernel cannot allocate memory, and it releases the GIL.
+    """
     dispatcher = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # Neither the package's folder nor the user's can be written to.
+    # Numba raises RuntimeError if it finds no cache folder that it can write to.
+    with suppress(RuntimeError):
         dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 
 
 def inline(function: Function) -> Function:
-    """A part of a kernel. Inlined, since passing a workspace costs as much as a short loop."""
+    """Compile a helper function that is inlined into the kernels that call it.
+
+    A real call would have to pass the workspace, which costs as much as a short loop.
+    """
     return cast(
         Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     )
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache, which by itself watches only a kernel's own file and fails on a torn entry.
+    """Numba's disk cache, with two changes for which Numba has no public option.
 
-    Numba has no public way to change either.
+    A change to any file in the kernel's folder invalidates the entry, where Numba checks only the
+    file that defines the kernel. And a damaged entry is compiled again, where Numba raises an
+    error.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -55,7 +64,7 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
             with suppress(OSError):
                 self.flush()
         if compiled is None:
-            _explain_the_pause()
+            _log_compiling()
         return compiled
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -65,11 +74,12 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
 
 @functools.cache
 def _hash_sources(folder: Path) -> str:
-    """A hash of all that a kernel can inline: the files in its folder."""
+    """Return a hash of the Python files in a folder, which hold all that a kernel can inline."""
     paths = sorted(folder.glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 @functools.cache
-def _explain_the_pause() -> None:
+def _log_compiling() -> None:
+    """Tell the user, once in each process, that kernels are being compiled."""
     logging.getLogger("sparsetone").warning("Compiling kernels; this happens only once.")

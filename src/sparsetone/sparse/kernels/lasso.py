@@ -1,22 +1,25 @@
-"""The lasso kernel: greedy descent finds the atoms, and Newton steps make their codes exact.
+"""The lasso solver: greedy coordinate descent finds the atoms, and Newton steps solve on them.
 
-For unit atoms with Gram matrix ``G`` and a row's correlations ``c``, it minimises
+For unit atoms with Gram matrix ``G``, and a row whose correlations with the atoms are ``c``, the
+solver minimises
 
     0.5 * z @ G @ z - c @ z + sum(penalty * abs(z))
 
-The optimum is where each residual correlation ``r = c - G @ z`` lies in its interval: the point
-``penalty * sign(z)`` for an active atom, and ``[-penalty, penalty]`` for the others. How far one
-lies outside is its *violation*. Each round lowers the objective in three steps:
+The optimality (KKT) conditions give each residual correlation ``r = c - G @ z`` an interval. For an
+active atom, the interval is the single point ``penalty * sign(z)``. For any other atom, it is
+``[-penalty, penalty]``. An atom's *violation* is the distance of ``r`` from the interval. Each
+round has three steps:
 
-1. Descend on the most violating atoms, again and again. This is quick to find the active atoms,
-   but crawls toward their values when they are coherent.
-2. Solve exactly on the active atoms, dropping any whose code reaches zero on the way.
-3. Recompute every residual correlation, which clears accumulated rounding, and check them all.
+1. Run coordinate descent on the atoms with the largest violations. Descent finds the active
+   atoms quickly, but their codes converge slowly if the atoms are strongly correlated.
+2. Solve exactly on the active atoms. Drop any atom whose code reaches zero during the step.
+3. Recompute all residual correlations, to remove accumulated rounding errors, and check them.
 
-Descent reads whole cache lines, so it chooses the same atoms on every processor. This matters
-because loose codes depend on that choice, and some stored models use loose codes.
+Descent reads whole cache lines, whatever the vector width, so it chooses the same atoms on every
+processor. This matters for *loose* codes, which come from descent alone with a large tolerance.
+They depend on the order of the atoms, and some stored models use them.
 
-``tests/sparse/reference.py`` is the same method in a page of NumPy.
+``tests/sparse/reference.py`` has the same method in one page of NumPy.
 """
 
 from typing import Any, NamedTuple
@@ -24,15 +27,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.sparse.kernels import factor as inverse
-from sparsetone.sparse.kernels.bounds import Bound, first_level, is_breached, next_level
-from sparsetone.sparse.kernels.compiling import inline, kernel, unsigned, variable
-from sparsetone.sparse.kernels.masking import need_gram_row, rescale, turn_to
+from sparsetone.sparse.kernels import factor as inverse_gram
+from sparsetone.sparse.kernels.bounds import Bound, exceeds_bound, first_level, next_level
+from sparsetone.sparse.kernels.compiling import inline, kernel, runtime_int, unsigned
+from sparsetone.sparse.kernels.masking import ensure_gram_row, mask_scale, select_row
 from sparsetone.sparse.kernels.reductions import (
-    keep_large,
-    keep_largest,
-    large_places,
-    largest_place,
+    finish_argmax,
+    finish_rough_argmax,
+    update_argmax,
+    update_rough_argmax,
 )
 from sparsetone.sparse.kernels.simd import (
     first_lanes,
@@ -46,32 +49,36 @@ from sparsetone.sparse.kernels.simd import (
 )
 from sparsetone.sparse.kernels.workspace import (
     Workspace,
-    enlist,
-    explained,
-    hand_over,
-    refresh,
+    assign_slot,
+    objective_terms,
+    recompute_residual,
     set_code,
     set_level,
+    write_codes,
 )
 
 
-class Effort(NamedTuple):
-    """When to stop. The first two are for level one, and scale with it."""
+class LassoLimits(NamedTuple):
+    """The conditions under which the lasso solver stops.
 
-    tolerance: float  # The violation to accept
-    max_noise: float  # With more rounding than this, a row needs a wider float type
-    rounding: float  # The violation that rounding can cause, for each unit of a residual's terms
-    max_growth: float  # A row also needs one if its codes are this many times what they explain
-    revisits: float  # Descent crawls once it has come back this often for each listed atom
-    max_steps: int  # Of descent, in each round
+    ``tolerance`` and ``max_noise`` are multiplied by the penalty level (see :mod:`.bounds`). A row
+    that exceeds ``max_noise`` or ``max_growth`` is left unsolved, for a more precise solver.
+    """
+
+    tolerance: float  # The largest violation to accept
+    max_noise: float  # The largest rounding error of a residual correlation to accept
+    rounding: float  # The relative rounding error of a residual correlation
+    max_growth: float  # The largest ratio of the codes' L1 norm to the length that they explain
+    max_revisits: float  # Descent stops after this many repeated updates for each listed atom.
+    max_steps: int  # The most descent steps in one round
     max_rounds: int
-    loose: bool  # Whether descent alone may finish a row
+    loose: bool  # Whether descent may finish a row without a Newton step
 
 
 @kernel
 def solve_rows(
     work: Workspace,
-    effort: Effort,
+    limits: LassoLimits,
     bound: Bound | None,
     correlations: Array,
     warm: bool,
@@ -79,170 +86,223 @@ def solve_rows(
     gains: Array,
     solved: Array,
 ) -> None:
-    """Write each row's codes into ``codes``, which hold zeros, or the start if ``warm``.
+    """Solve the lasso for each row, given ``correlations`` of shape (n_rows, n_padded_atoms).
 
-    ``gains`` gets how far each row's objective is below that of a zero code, or NaN if rounding
-    hides that.
+    The results are written to ``codes``, of shape (n_rows, n_atoms), and to ``gains`` and
+    ``solved``, of shape (n_rows,). On entry, ``codes`` holds the starting codes if ``warm`` is
+    True, and zeros otherwise. A gain is the objective of zero codes minus the objective of the
+    result. The gain is NaN if rounding errors make the result unreliable.
     """
     for row in range(len(codes)):
-        own, size, count, done = correlations[row], variable(0), variable(0), False
-        turn_to(work.mask, row)
+        row_correlations = correlations[row]
+        n_factored = runtime_int(0)
+        n_listed = runtime_int(0)
+        converged = False
+        select_row(work.mask, row)
         for atom in range(codes.shape[1] if warm else 0):
             if codes[row, atom] != 0:
-                scale = work.scales[atom] * rescale(work.mask, atom)
+                scale = work.scales[atom] * mask_scale(work.mask, atom)
                 if scale > 0:
-                    need_gram_row(work.mask, work.gram, atom)
-                    slot, count = enlist(work, atom, count)
+                    ensure_gram_row(work.mask, work.gram, atom)
+                    slot, n_listed = assign_slot(work, atom, n_listed)
                     work.codes[slot] = codes[row, atom] / scale
                 codes[row, atom] = 0
-        search = first_level(bound, work, own, row)
-        while not search.over:
+        search = first_level(bound, work, row_correlations, row)
+        while not search.finished:
             if row == 0 or warm or bound is not None or work.mask is not None:
-                set_level(work, search.level, count)
-            done, size, count = _solve_row(work, effort, search.level, own, size, count)
-            if not done:
+                set_level(work, search.level, n_listed)
+            converged, n_factored, n_listed = _solve_row(
+                work, limits, search.level, row_correlations, n_factored, n_listed
+            )
+            if not converged:
                 break
-            search = next_level(bound, work, count, own, row, search)
-        fall, penalty, norm = explained(work, count, own)
-        gain = 0.5 * fall - penalty
-        # Rounding grows with the codes, until huge ones would seem optimal whatever they are.
-        if not norm * norm <= 2 * gain * effort.max_growth**2 < np.inf:
-            done, gain = False, np.nan
-        if done and search.level and is_breached(bound, penalty / search.level):
-            done, gain = False, np.nan
-        gains[row], solved[row] = gain, done
-        hand_over(work, count, codes[row])
-        if not done:  # An overflow must not reach the next row through the padding.
+            search = next_level(bound, work, n_listed, row_correlations, row, search)
+        error_reduction, penalty, l1_norm = objective_terms(work, n_listed, row_correlations)
+        gain = 0.5 * error_reduction - penalty
+        # Rounding errors grow with the codes, so any huge codes would pass the optimality check.
+        if not l1_norm * l1_norm <= 2 * gain * limits.max_growth**2 < np.inf:
+            converged, gain = False, np.nan
+        if converged and search.level and exceeds_bound(bound, penalty / search.level):
+            converged, gain = False, np.nan
+        gains[row] = gain
+        solved[row] = converged
+        write_codes(work, n_listed, codes[row])
+        if not converged:  # Clear the padding too, so that no overflow reaches the next row.
             work.codes[:] = 0
 
 
 @inline
 def _solve_row(
-    work: Workspace, effort: Effort, level: float, correlations: Array, size: int, count: int
+    work: Workspace,
+    limits: LassoLimits,
+    level: float,
+    correlations: Array,
+    n_factored: int,
+    n_listed: int,
 ) -> tuple[bool, int, int]:
-    """The factor lists ``count`` atoms, of which the first ``size`` are in its root."""
-    tolerance = level * effort.tolerance
-    for round_ in range(effort.max_rounds + 1):
-        noise = effort.rounding * refresh(work, count, correlations)
-        if round_ or not count:  # A warm start's atoms are likely to be the right ones.
+    """Run rounds of descent and Newton steps on one row, at one penalty level.
+
+    ``n_listed`` atoms have a slot, and the first ``n_factored`` of them are in the Cholesky factor.
+    Return whether the row converged, and the new values of ``n_factored`` and ``n_listed``.
+    """
+    tolerance = level * limits.tolerance
+    for round_ in range(limits.max_rounds + 1):
+        noise = limits.rounding * recompute_residual(work, n_listed, correlations)
+        # A warm start probably has the right atoms already, so it begins with a Newton step.
+        if round_ or not n_listed:
             atoms = _most_violating(work)
-            violation, enough = _violation(work, atoms[0], 0.0), max(tolerance, noise)
-            if violation <= enough or not np.isfinite(noise):
-                return np.isfinite(noise) and not noise > level * effort.max_noise, size, count
-            if round_ == effort.max_rounds:
+            violation = _violation(work, atoms[0], 0.0)
+            threshold = max(tolerance, noise)
+            if violation <= threshold or not np.isfinite(noise):
+                reliable = np.isfinite(noise) and not noise > level * limits.max_noise
+                return reliable, n_factored, n_listed
+            if round_ == limits.max_rounds:
                 break
-            violation, count = _descend(work, effort, atoms, enough, count)
-            if effort.loose and violation <= tolerance:
-                return True, size, count
-        size = count = _newton(work, size, count)
-    return False, size, count
+            violation, n_listed = _descend(work, limits, atoms, threshold, n_listed)
+            if limits.loose and violation <= tolerance:
+                return True, n_factored, n_listed
+        n_factored = n_listed = _newton(work, n_factored, n_listed)
+    return False, n_factored, n_listed
 
 
 @inline
 def _violation(work: Workspace, atom: int, shift: float) -> float:
-    """An atom's violation once ``shift`` is taken from its residual correlation."""
+    """Return an atom's violation, with ``shift`` subtracted from its residual correlation."""
     index = unsigned(atom)
     residual: float = work.residual[index] - work.residual.dtype.type(shift)
     return max(residual - work.upper[index], work.lower[index] - residual)  # type: ignore[no-any-return]
 
 
 @inline
-def _violations(work: Workspace, residuals: Any, at: int) -> Any:
-    return maximum(residuals - load_line(work.upper, at), load_line(work.lower, at) - residuals)
+def _violations(work: Workspace, residuals: Any, offset: int) -> Any:
+    """Return the violations of the cache line of atoms that starts at ``offset``."""
+    return maximum(
+        residuals - load_line(work.upper, offset), load_line(work.lower, offset) - residuals
+    )
 
 
 @inline
 def _most_violating(work: Workspace) -> tuple[int, int]:
+    """Return the atom with the largest violation, and a second atom with a large one."""
     best = splat(load_line(work.residual, 0), 0)
-    for at in range(0, len(work.residual), lanes(best)):
-        best = keep_large(best, _violations(work, load_line(work.residual, at), at), at)
-    return large_places(best)  # type: ignore[no-any-return]
+    for offset in range(0, len(work.residual), lanes(best)):
+        violations = _violations(work, load_line(work.residual, offset), offset)
+        best = update_rough_argmax(best, violations, offset)
+    return finish_rough_argmax(best)  # type: ignore[no-any-return]
 
 
 @inline
 def _descend(
-    work: Workspace, effort: Effort, atoms: tuple[int, int], stop: float, count: int
+    work: Workspace, limits: LassoLimits, atoms: tuple[int, int], threshold: float, n_listed: int
 ) -> tuple[float, int]:
-    """Step until no violation exceeds ``stop``, or descent crawls. Return the largest one left."""
-    gram, residual, (atom, other) = work.gram, work.residual, atoms
-    violation, none, revisits = np.inf, gram.dtype.type(0), count
-    for _ in range(effort.max_steps):
-        # Two atoms share each pass, whose cost is largely the wait for the arg-max.
-        change, count = _step(work, atom, none, count)
+    """Run greedy (Gauss-Southwell) coordinate descent, starting with the two given ``atoms``.
+
+    Stop when no violation exceeds ``threshold``, or when descent keeps returning to the same atoms.
+    Return the largest remaining violation, and the new number of listed atoms.
+    """
+    gram, residual = work.gram, work.residual
+    atom, other = atoms
+    violation = np.inf
+    zero = gram.dtype.type(0)
+    visits = n_listed  # Each listed atom counts as visited once, so visits - n_listed are revisits.
+    for _ in range(limits.max_steps):
+        # Each pass over the residual updates two atoms, because most of the time of a pass is
+        # spent waiting for the arg-max.
+        change, n_listed = _update_coordinate(work, atom, zero, n_listed)
         shift = change * gram[unsigned(atom), unsigned(other)]
-        if _violation(work, other, shift) > stop:
-            other_change, count = _step(work, other, shift, count)
+        if _violation(work, other, shift) > threshold:
+            other_change, n_listed = _update_coordinate(work, other, shift, n_listed)
         else:
-            other, other_change = atom, none
-        first, second = atom * gram.shape[1], other * gram.shape[1]
+            other, other_change = atom, zero
+        atom_start, other_start = atom * gram.shape[1], other * gram.shape[1]
         best = splat(load_line(residual, 0), 0)
-        for at in range(0, len(residual), lanes(best)):
-            moved = load_line(residual, at) - change * load_line(gram, first + at)
-            moved = moved - other_change * load_line(gram, second + at)
-            store(residual, at, moved)
-            best = keep_large(best, _violations(work, moved, at), at)
-        atom, other = large_places(best)
-        violation, revisits = _violation(work, atom, 0.0), revisits + 2
-        if violation <= stop or revisits - count > effort.revisits * (count + 6):
+        for offset in range(0, len(residual), lanes(best)):
+            updated = load_line(residual, offset) - change * load_line(gram, atom_start + offset)
+            updated = updated - other_change * load_line(gram, other_start + offset)
+            store(residual, offset, updated)
+            best = update_rough_argmax(best, _violations(work, updated, offset), offset)
+        atom, other = finish_rough_argmax(best)
+        violation = _violation(work, atom, 0.0)
+        visits = visits + 2
+        if violation <= threshold or visits - n_listed > limits.max_revisits * (n_listed + 6):
             break
-    return violation, count
+    return violation, n_listed
 
 
 @inline
-def _step(work: Workspace, atom: int, shift: float, count: int) -> tuple[float, int]:
-    """Give one atom its best code with the others fixed. Return the change, and the new count."""
-    need_gram_row(work.mask, work.gram, atom)
-    slot, count = enlist(work, atom, count)
-    old, index = work.codes[unsigned(slot)], unsigned(atom)
-    free = old + (work.residual[index] - shift)
-    new = free - min(max(free, work.floor[index]), work.ceiling[index])
+def _update_coordinate(
+    work: Workspace, atom: int, shift: float, n_listed: int
+) -> tuple[float, int]:
+    """Update one atom's code by soft thresholding, with all other codes fixed.
+
+    Return the change in the code, and the new number of listed atoms.
+    """
+    ensure_gram_row(work.mask, work.gram, atom)
+    slot, n_listed = assign_slot(work, atom, n_listed)
+    old = work.codes[unsigned(slot)]
+    index = unsigned(atom)
+    unpenalised = old + (work.residual[index] - shift)
+    clipped = min(max(unpenalised, work.inactive_lower[index]), work.inactive_upper[index])
+    new = unpenalised - clipped
     set_code(work, atom, slot, new)
-    return new - old, count
+    return new - old, n_listed
 
 
 @inline
-def _newton(work: Workspace, size: int, count: int) -> int:
-    """Minimise over the listed atoms with their signs fixed. Return how many stay active."""
-    factor, codes, direction, factored = work.factor, work.codes, work.direction, size
-    atoms, step = factor.atoms, lanes(codes)
-    for slot in range(factored, count):  # New atoms that are back at zero need not be factored.
-        listed, kept = unsigned(slot), unsigned(size)
-        atom, code, codes[listed] = atoms[listed], codes[listed], 0
-        atoms[kept], codes[kept], work.slots[atom] = atom, code, size if code != 0 else -1
+def _newton(work: Workspace, size: int, n_listed: int) -> int:
+    """Minimise over the listed atoms with their signs fixed, and return how many stay active.
+
+    If a code would change sign, the step stops where that code is zero, the atom is removed, and
+    the step continues on the other atoms.
+    """
+    factor, codes, direction = work.factor, work.codes, work.direction
+    n_factored = size
+    atoms = factor.atoms
+    n_lanes = lanes(codes)
+    # Drop the new atoms whose codes are zero again, and close the gaps between the slots.
+    for slot in range(n_factored, n_listed):
+        from_slot, to_slot = unsigned(slot), unsigned(size)
+        atom, code = atoms[from_slot], codes[from_slot]
+        codes[from_slot] = 0
+        atoms[to_slot], codes[to_slot], work.slots[atom] = atom, code, size if code != 0 else -1
         size += code != 0
-    if size > factored:
-        inverse.extend(factor, factored, size, work.gram)
+    if size > n_factored:
+        inverse_gram.extend(factor, n_factored, size, work.gram)
     for slot in range(size):
-        work.values[slot] = work.residual[atoms[slot]] - work.upper[atoms[slot]]
-    inverse.solve(factor, size, work.values, direction)
+        work.rhs[slot] = work.residual[atoms[slot]] - work.upper[atoms[slot]]
+    inverse_gram.solve(factor, size, work.rhs, direction)
 
     while True:
-        overshoot, blocking = _first_to_vanish(work, size)
+        overshoot, blocking_slot = _first_zero_crossing(work, size)
         if overshoot < 1:
-            for at in range(0, size, step):
-                store(codes, at, load(codes, at) + load(direction, at))
+            for offset in range(0, size, n_lanes):
+                store(codes, offset, load(codes, offset) + load(direction, offset))
             return size
-        for at in range(0, size, step):
-            old, part = load(codes, at), load(direction, at) * (1 / overshoot)
-            store(codes, at, where((old + part) / old > 0, old + part, 0))
-            store(direction, at, load(direction, at) - part)
-        set_code(work, variable(atoms[blocking]), blocking, codes.dtype.type(0))
-        work.slots[atoms[blocking]] = -1
-        inverse.remove(factor, size, blocking, direction)
+        for offset in range(0, size, n_lanes):
+            old = load(codes, offset)
+            partial_step = load(direction, offset) * (1 / overshoot)
+            store(codes, offset, where((old + partial_step) / old > 0, old + partial_step, 0))
+            store(direction, offset, load(direction, offset) - partial_step)
+        set_code(work, runtime_int(atoms[blocking_slot]), blocking_slot, codes.dtype.type(0))
+        work.slots[atoms[blocking_slot]] = -1
+        inverse_gram.remove(factor, size, blocking_slot, direction)
         size -= 1
-        for slot in range(blocking, size):
+        for slot in range(blocking_slot, size):
             codes[unsigned(slot)] = codes[unsigned(slot + 1)]
             work.slots[atoms[unsigned(slot)]] = slot
         codes[size] = 0
 
 
 @inline
-def _first_to_vanish(work: Workspace, size: int) -> tuple[float, int]:
-    """How many times the Newton step is longer than the way to the first zero code; its slot."""
-    best = places = splat(work.codes, 0)
-    for at in range(0, size, lanes(work.codes)):
-        codes = load(work.codes, at)
-        ratios = where(codes == 0, np.inf, (0 - load(work.direction, at)) / codes)
-        ratios = where(first_lanes(codes, size - at), ratios, 0)
-        best, places = keep_largest(best, places, ratios, at)
-    return largest_place(best, places)
+def _first_zero_crossing(work: Workspace, size: int) -> tuple[float, int]:
+    """Find the code that reaches zero first along the Newton step (the ratio test).
+
+    Return the length of the full step divided by the distance to that zero, and the code's slot.
+    """
+    best = positions = splat(work.codes, 0)
+    for offset in range(0, size, lanes(work.codes)):
+        codes = load(work.codes, offset)
+        ratios = where(codes == 0, np.inf, (0 - load(work.direction, offset)) / codes)
+        ratios = where(first_lanes(codes, size - offset), ratios, 0)
+        best, positions = update_argmax(best, positions, ratios, offset)
+    return finish_argmax(best, positions)

@@ -1,73 +1,80 @@
-"""Orthogonal matching pursuit: add the best atom, refit all of them, and repeat."""
+"""Orthogonal matching pursuit (OMP): add the best atom, refit all codes, and repeat."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sparsetone.arrays import Array
-from sparsetone.sparse.kernels import factor as inverse
-from sparsetone.sparse.kernels.compiling import inline, kernel, variable
-from sparsetone.sparse.kernels.masking import need_gram_row, turn_to
-from sparsetone.sparse.kernels.reductions import keep_largest, largest_place
+from sparsetone.sparse.kernels import factor as inverse_gram
+from sparsetone.sparse.kernels.compiling import inline, kernel, runtime_int
+from sparsetone.sparse.kernels.masking import ensure_gram_row, select_row
+from sparsetone.sparse.kernels.reductions import finish_argmax, update_argmax
 from sparsetone.sparse.kernels.simd import lanes, load, splat, store
-from sparsetone.sparse.kernels.workspace import Workspace, hand_over, refresh
+from sparsetone.sparse.kernels.workspace import Workspace, recompute_residual, write_codes
 
 
-class Limits(NamedTuple):
-    """When to stop."""
+class PursuitLimits(NamedTuple):
+    """The conditions under which OMP stops."""
 
     n_nonzero: int
-    max_error: float  # Negative for none
-    rounding: float  # The correlation that rounding can cause, for each unit of a residual's terms
-    least_distance: float  # An atom that is nearer to the span of the others cannot be resolved
+    max_error: float  # Negative if the error has no bound
+    rounding: float  # The relative rounding error of a residual correlation
+    min_distance: float  # The smallest usable squared distance of a new atom from the active ones
 
 
 @kernel
 def pursue_rows(
     work: Workspace,
-    limits: Limits,
+    limits: PursuitLimits,
     correlations: Array,
     energies: Array,
     codes: Array,
     gains: Array,
     solved: Array,
 ) -> None:
-    """Write each row's codes into zeroed ``codes``, and half the fall in its error into ``gains``.
+    """Run OMP on each row, given ``correlations`` of shape (n_rows, n_padded_atoms).
 
-    A row is not ``solved`` if rounding stopped it short of the limits.
+    ``energies`` holds the squared norm of each row, and is read only if the error has a bound. The
+    results are written to ``codes``, of shape (n_rows, n_atoms), which must hold zeros, and to
+    ``gains`` and ``solved``, of shape (n_rows,). A gain is half the reduction of the squared error.
+    A row is not solved if rounding errors stopped OMP before it reached a limit.
     """
     factor, atoms = work.factor, work.factor.atoms
     for row in range(len(codes)):
-        size, fall, done = variable(0), 0.0, True
-        turn_to(work.mask, row)
+        size = runtime_int(0)  # The number of active atoms
+        error_reduction = 0.0
+        converged = True
+        select_row(work.mask, row)
         while size < limits.n_nonzero and (
-            limits.max_error < 0 or energies[row] - fall > limits.max_error
+            limits.max_error < 0 or energies[row] - error_reduction > limits.max_error
         ):
-            noise = limits.rounding * refresh(work, size, correlations[row])
-            strength, atom = _strongest(work.residual)
-            if strength <= noise:
-                done = strength == 0
+            noise = limits.rounding * recompute_residual(work, size, correlations[row])
+            correlation, atom = _most_correlated(work.residual)
+            if correlation <= noise:
+                converged = correlation == 0
                 break
-            need_gram_row(work.mask, work.gram, atom)
+            ensure_gram_row(work.mask, work.gram, atom)
             atoms[size] = atom
-            if inverse.extend(factor, size, size + 1, work.gram) < limits.least_distance:
-                done = False
+            if inverse_gram.extend(factor, size, size + 1, work.gram) < limits.min_distance:
+                converged = False
                 break
             size += 1
             for slot in range(size):
-                work.values[slot] = work.residual[atoms[slot]]
-            fall += inverse.solve(factor, size, work.values, work.direction)
-            for at in range(0, size, lanes(work.codes)):
-                store(work.codes, at, load(work.codes, at) + load(work.direction, at))
-        gains[row], solved[row] = 0.5 * fall, done and fall < np.inf
-        hand_over(work, size, codes[row])
-        if not solved[row]:  # An overflow must not reach the next row through the padding.
+                work.rhs[slot] = work.residual[atoms[slot]]
+            error_reduction += inverse_gram.solve(factor, size, work.rhs, work.direction)
+            for offset in range(0, size, lanes(work.codes)):
+                store(work.codes, offset, load(work.codes, offset) + load(work.direction, offset))
+        gains[row] = 0.5 * error_reduction
+        solved[row] = converged and error_reduction < np.inf
+        write_codes(work, size, codes[row])
+        if not solved[row]:  # Clear the padding too, so that no overflow reaches the next row.
             work.codes[:] = 0
 
 
 @inline
-def _strongest(residual: Array) -> tuple[float, int]:
-    best = places = splat(residual, 0)
-    for at in range(0, len(residual), lanes(residual)):
-        best, places = keep_largest(best, places, abs(load(residual, at)), at)
-    return largest_place(best, places)
+def _most_correlated(residual: Array) -> tuple[float, int]:
+    """Return the largest absolute residual correlation, and its atom."""
+    best = positions = splat(residual, 0)
+    for offset in range(0, len(residual), lanes(residual)):
+        best, positions = update_argmax(best, positions, abs(load(residual, offset)), offset)
+    return finish_argmax(best, positions)

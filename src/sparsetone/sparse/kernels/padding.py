@@ -1,8 +1,9 @@
-"""Arrays as the kernels need them.
+"""Aligned and padded arrays for the kernels.
 
-No kernel checks bounds or has a remainder loop. So every array that one reads by the vector has
-rows :func:`padded` to whole cache lines, which are also whole vectors. That padding holds zeros
-unless its maker says otherwise.
+Kernels do not check bounds, and have no loop for elements left over after the last full vector. So
+the rows of any array that a kernel reads as vectors must be :func:`padded` to whole cache lines. A
+cache line is always a whole number of vectors. The padding holds zeros, unless the function that
+makes the array says otherwise.
 """
 
 import math
@@ -15,21 +16,21 @@ from numpy.typing import DTypeLike
 from sparsetone.arrays import Array
 
 LINE_BYTES = 64
-"""The size of a cache line. It is the same here on every processor."""
+"""The size of a cache line. The kernels use this value on every processor."""
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES.split(",") else 32
-"""One register of AVX-512 or AVX2, or two of NEON or SSE."""
+"""The size of a vector: one AVX-512 or AVX2 register, or two NEON or SSE registers."""
 
 
 def padded(length: int, dtype: DTypeLike) -> int:
     """Round a length up to a whole number of cache lines."""
-    step = LINE_BYTES // np.dtype(dtype).itemsize
-    return -(-length // step) * step
+    per_line = LINE_BYTES // np.dtype(dtype).itemsize
+    return -(-length // per_line) * per_line
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike, fill: float | None = None) -> Array:
-    """A new array that starts on a cache line, so that no vector straddles two."""
+    """Return a new array that starts on a cache line, so that no vector spans two lines."""
     memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + LINE_BYTES, np.uint8)
     array: Array = np.ndarray(shape, dtype, memory, -memory.ctypes.data % LINE_BYTES)
     if fill is not None:
@@ -38,7 +39,8 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike, fill: float | None = None)
 
 
 def widened(rows: Array) -> Array:
-    """An aligned copy, with zero columns added up to whole cache lines."""
+    """Return an aligned copy of a matrix, padded with zero columns to whole cache lines."""
     wide = aligned((len(rows), padded(rows.shape[1], rows.dtype)), rows.dtype)
-    wide[:, : rows.shape[1]], wide[:, rows.shape[1] :] = rows, 0
+    wide[:, : rows.shape[1]] = rows
+    wide[:, rows.shape[1] :] = 0
     return wide

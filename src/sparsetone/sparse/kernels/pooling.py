@@ -6,12 +6,17 @@ from sparsetone.sparse.kernels.compiling import kernel
 
 @kernel
 def add_signed(codes: Array, blocks: Array, sums: Array) -> None:
-    """Add ``codes[time, position]`` to ``sums[blocks[time], position]``, each sign on its own."""
+    """Add the positive and the negative parts of the codes to separate sums for each block.
+
+    ``codes`` has shape (n_times, n_positions, n_atoms), and ``blocks`` gives the block of each
+    time. ``sums`` has shape (n_blocks, n_positions, 2, n_atoms). Negative parts are added as
+    magnitudes.
+    """
     for time in range(len(codes)):
         for position in range(codes.shape[1]):
             code, cell = codes[time, position], sums[blocks[time], position]
-            above, below = cell[0], cell[1]
+            positive, negative = cell[0], cell[1]
             for atom in range(len(code)):
-                above[atom] += max(code[atom], code.dtype.type(0))
+                positive[atom] += max(code[atom], code.dtype.type(0))
             for atom in range(len(code)):
-                below[atom] -= min(code[atom], code.dtype.type(0))
+                negative[atom] -= min(code[atom], code.dtype.type(0))

@@ -1,4 +1,4 @@
-"""A sparse vector times a matrix. At these sizes a call into BLAS costs more than the sums."""
+"""A sparse vector times a matrix. At these sizes, calling BLAS costs more than the arithmetic."""
 
 from sparsetone.arrays import Array
 from sparsetone.sparse.kernels.compiling import inline, unsigned
@@ -9,29 +9,31 @@ from sparsetone.sparse.kernels.simd import STRIP, lanes, load, load_strip, store
 def subtract_rows(
     out: Array,
     start: Array,
-    keep: float,
+    scale: float,
     matrix: Array,
     rows: Array,
     weights: Array,
     count: int,
     backwards: bool = False,
 ) -> None:
-    """``out = keep * start - weights[:count] @ matrix[rows[:count]]``. ``start`` may be ``out``.
+    """Compute ``out = scale * start - weights[:count] @ matrix[rows[:count]]``.
 
-    A caller that reads the same rows again and again finds the last ones still in the cache, if
-    every other call goes ``backwards``.
+    ``start`` may be the same array as ``out``. ``backwards`` reverses the order in which the rows
+    are read. If repeated calls on the same rows alternate the order, each call starts with the rows
+    that are still in the cache.
     """
-    first, turn = (count - 1, -1) if backwards else (0, 1)
-    stride, strips = matrix.shape[1], len(out) // STRIP * STRIP
-    for at in range(0, strips, STRIP):
-        strip = keep * load_strip(start, at)
-        for done in range(count):
-            i = unsigned(first + turn * done)
-            strip = strip - weights[i] * load_strip(matrix, rows[i] * stride + at)
-        store(out, at, strip)
-    for at in range(strips, len(out), lanes(out)):
-        vector = keep * load(start, at)
-        for done in range(count):
-            i = unsigned(first + turn * done)
-            vector = vector - weights[i] * load(matrix, rows[i] * stride + at)
-        store(out, at, vector)
+    first, direction = (count - 1, -1) if backwards else (0, 1)
+    stride = matrix.shape[1]
+    strips_end = len(out) // STRIP * STRIP
+    for offset in range(0, strips_end, STRIP):
+        strip = scale * load_strip(start, offset)
+        for n_done in range(count):
+            i = unsigned(first + direction * n_done)
+            strip = strip - weights[i] * load_strip(matrix, rows[i] * stride + offset)
+        store(out, offset, strip)
+    for offset in range(strips_end, len(out), lanes(out)):
+        vector = scale * load(start, offset)
+        for n_done in range(count):
+            i = unsigned(first + direction * n_done)
+            vector = vector - weights[i] * load(matrix, rows[i] * stride + offset)
+        store(out, offset, vector)

@@ -1,11 +1,16 @@
-"""A vector type for Numba kernels, and what is done to it lane by lane.
+"""A SIMD vector type for Numba kernels, and its element-wise operations.
 
-The solvers' loops are only a few vectors long. Left to itself, LLVM wraps each one in overlap
-checks and remainder loops that cost more than the work, so the kernels spell their vectors out.
-They take ``+ - * / < <= > == & abs``, with a vector or a number on the other side.
+The solvers' loops are only a few vectors long. When LLVM vectorises such a loop, it adds overlap
+checks and remainder loops that cost more than the work. So the kernels use explicit vectors. A
+vector's elements are called *lanes*. Vectors support ``abs`` and ``+ - * / < <= > == &``, and the
+other operand may be a vector or a number.
 
-Nothing here checks bounds. Arrays follow the rules of :mod:`.padding`, and positions count
-elements from the start of an array's memory.
+Nothing here checks bounds. Arrays must follow the rules of :mod:`.padding`. A position counts
+elements from the start of an array's memory, whatever the array's shape.
+
+A function marked ``@primitive`` runs at compile time, on the Numba types of its arguments. It
+returns a signature, and an ``emit`` function that generates the LLVM instructions. Its docstring
+describes what the generated code does.
 """
 
 import operator
@@ -19,11 +24,11 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from sparsetone.sparse.kernels.padding import LINE_BYTES, VECTOR_BYTES
 
 TILE = 16
-"""The lanes of a *tile*, a vector that has this many on every processor."""
+"""The number of lanes in a *tile*: a vector that has the same length on every processor."""
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    """The Numba type of some lanes of float32, float64 or bool."""
+    """The Numba type of a vector of ``count`` float32, float64 or bool lanes."""
 
     def __init__(self, dtype: Any, count: int | None = None) -> None:
         self.dtype = dtype
@@ -33,18 +38,20 @@ class Vector(types.Type):  # type: ignore[misc]
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    """Tells Numba to store a :class:`Vector` as an LLVM vector."""
+
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.count))
 
 
 def primitive(define: Callable[..., Any]) -> Callable[..., Any]:
-    """Make a Numba intrinsic from a function of types that returns (signature, emitter)."""
+    """Make a Numba intrinsic from a function that takes types and returns (signature, emit)."""
     return cast(Callable[..., Any], intrinsic(define))
 
 
 def shuffle(builder: Any, left: Any, right: Any, picks: Iterable[int]) -> Any:
-    """Emit a choice of lanes from two vectors laid end to end."""
+    """Emit a vector of the lanes ``picks`` from the concatenation of ``left`` and ``right``."""
     picks = list(picks)
     return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(picks))(picks))
 
@@ -57,12 +64,22 @@ def repeat(builder: Any, scalar: Any, count: int) -> Any:
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    """Emit ``value`` as a vector. A number is repeated in every lane."""
     if isinstance(kind, Vector):
         return value
     return repeat(builder, context.cast(builder, value, kind, vector.dtype), vector.count)
 
 
+def _as_vectors(context: Any, builder: Any, values: Any, kinds: Any, vector: Vector) -> list[Any]:
+    """Emit each of several values, whose Numba types are ``kinds``, as a vector."""
+    return [
+        _as_vector(context, builder, value, kind, vector)
+        for value, kind in zip(values, kinds, strict=True)
+    ]
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any, count: int) -> Any:
+    """Emit a pointer to ``count`` lanes in the array ``args[0]``, at the position ``args[1]``."""
     array, position = signature.args[:2]
     data = context.make_array(array)(context, builder, args[0]).data
     element = builder.gep(data, [context.cast(builder, args[1], position, types.intp)])
@@ -72,37 +89,45 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, count: int) 
 def _loader(
     count: int | None = None, copies: int = 1, n_bytes: int = VECTOR_BYTES
 ) -> Callable[..., Any]:
-    """A function that loads ``count`` values or, without a count, as many as fill ``n_bytes``."""
+    """Return a primitive that loads ``count`` values and repeats them ``copies`` times.
+
+    If ``count`` is None, the primitive loads as many values as fit in ``n_bytes``.
+    """
 
     def define(_: Any, array: Any, position: Any) -> Any:
-        read = count or 8 * n_bytes // array.dtype.bitwidth
+        n_values = count or 8 * n_bytes // array.dtype.bitwidth
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            values = builder.load(_address(context, builder, signature, args, read), align=4)
-            return shuffle(builder, values, values, [*range(read)] * copies)
+            values = builder.load(_address(context, builder, signature, args, n_values), align=4)
+            return shuffle(builder, values, values, [*range(n_values)] * copies)
 
-        return Vector(array.dtype, read * copies)(array, position), emit
+        return Vector(array.dtype, n_values * copies)(array, position), emit
 
     return primitive(define)
 
 
 load = _loader()
-"""``load(array, position)``: the vector that starts there."""
+"""``load(array, position)`` returns the vector that starts at that position."""
 load_line = _loader(n_bytes=LINE_BYTES)
-"""A cache line of values, for loops whose result must not depend on the processor's width."""
+"""Loads a cache line, for loops whose result must not depend on the processor's vector width."""
 load_tile = _loader(TILE)
+"""Loads a tile."""
 load_four = _loader(4, copies=4)
-"""A tile that holds four values four times over."""
+"""Loads four values, and repeats them four times to fill a tile."""
 STRIP = 64
 load_strip = _loader(STRIP)
-"""As many values as can be summed in registers."""
+"""Loads a *strip*: as many values as can be summed in registers."""
 
 
 @primitive
 def lanes(_: Any, like: Any) -> Any:
-    """The number of lanes in a vector, or in the vectors that ``load`` reads from an array."""
+    """Return the number of lanes in a vector, or in a vector that is loaded from an array."""
     count = like.count if isinstance(like, Vector) else Vector(like.dtype).count
-    return types.intp(like), lambda context, *_: context.get_constant(types.intp, count)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.get_constant(types.intp, count)
+
+    return types.intp(like), emit
 
 
 @primitive
@@ -117,36 +142,40 @@ def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
 
 @primitive
 def splat(_: Any, like: Any, value: Any) -> Any:
-    """One value in every lane of a vector like another, or like those loaded from an array."""
+    """Return a vector with ``value`` in every lane. The vector or array ``like`` sets its type."""
     vector = like if isinstance(like, Vector) else Vector(like.dtype)
-    return vector(like, value), lambda context, builder, _, args: _as_vector(
-        context, builder, args[1], value, vector
-    )
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_vector(context, builder, args[1], value, vector)
+
+    return vector(like, value), emit
 
 
 @primitive
 def where(_: Any, mask: Any, left: Any, right: Any) -> Any:
-    """``left`` in the lanes that a comparison found true, and else ``right``."""
+    """Return ``left`` in the lanes where ``mask`` is true, and ``right`` in the others."""
     vector = left if isinstance(left, Vector) else right
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sides = zip(args[1:], signature.args[1:], strict=True)
-        return builder.select(args[0], *(_as_vector(context, builder, *s, vector) for s in sides))
+        choices = _as_vectors(context, builder, args[1:], signature.args[1:], vector)
+        return builder.select(args[0], *choices)
 
     return vector(mask, left, right), emit
 
 
 @primitive
 def maximum(_: Any, left: Any, right: Any) -> Any:
-    """The larger of two values in each lane; ``right`` if either is NaN."""
-    return left(left, right), lambda _, builder, __, args: builder.select(
-        builder.fcmp_ordered(">", *args), *args
-    )
+    """Return the larger of the two values in each lane, or ``right`` if either is NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *args), *args)
+
+    return left(left, right), emit
 
 
 @primitive
 def first_lanes(_: Any, like: Any, count: Any) -> Any:
-    """A mask of the lanes before ``count``, which may be negative or past the last."""
+    """Return a mask that is true in the first ``count`` lanes. ``count`` may be any integer."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         ends = _as_vector(context, builder, args[1], count, Vector(types.int32, like.count))
@@ -156,42 +185,49 @@ def first_lanes(_: Any, like: Any, count: Any) -> Any:
 
 
 def _define_operator(function: Any, emit: Callable[..., Any], *, compares: bool = False) -> None:
+    """Define a binary operator for vectors. If ``compares`` is True, its result is a mask."""
+
     def typer(left, right):  # type: ignore[no-untyped-def]  # Numba reads the signature.
         vector = left if isinstance(left, Vector) else right
-        fitting = (own == vector or isinstance(own, types.Number) for own in (left, right))
-        if isinstance(vector, Vector) and all(fitting):
+        compatible = all(kind == vector or isinstance(kind, types.Number) for kind in (left, right))
+        if isinstance(vector, Vector) and compatible:
             return Vector(types.boolean, vector.count) if compares else vector
         return None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = next(own for own in signature.args if isinstance(own, Vector))
-        sides = zip(args, signature.args, strict=True)
-        return emit(builder, *(_as_vector(context, builder, *side, vector) for side in sides))
+        vector = next(kind for kind in signature.args if isinstance(kind, Vector))
+        return emit(builder, *_as_vectors(context, builder, args, signature.args, vector))
 
     type_callable(function)(lambda _: typer)
     for kinds in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
         lower_builtin(function, *kinds)(lower)
 
 
-_FUSABLE = ("contract",)  # Lets a product and a sum become one instruction.
-_define_operator(operator.add, lambda builder, *sides: builder.fadd(*sides, flags=_FUSABLE))
-_define_operator(operator.sub, lambda builder, *sides: builder.fsub(*sides, flags=_FUSABLE))
-_define_operator(operator.mul, lambda builder, *sides: builder.fmul(*sides, flags=_FUSABLE))
-_define_operator(operator.truediv, lambda builder, *sides: builder.fdiv(*sides))
-_define_operator(operator.and_, lambda builder, *sides: builder.and_(*sides))
-for _function, _sign in {
-    operator.lt: "<",
-    operator.le: "<=",
-    operator.gt: ">",
-    operator.eq: "==",
-}.items():
-    _define_operator(
-        _function,
-        lambda builder, *sides, sign=_sign: builder.fcmp_ordered(sign, *sides),
-        compares=True,
-    )
+def _define_comparison(function: Any, symbol: str) -> None:
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        return builder.fcmp_ordered(symbol, left, right)
 
-type_callable(abs)(lambda _: lambda vector: vector if isinstance(vector, Vector) else None)
+    _define_operator(function, emit, compares=True)
+
+
+_FUSABLE = ("contract",)  # Allows LLVM to fuse a multiplication and an addition.
+_define_operator(operator.add, lambda builder, *operands: builder.fadd(*operands, flags=_FUSABLE))
+_define_operator(operator.sub, lambda builder, *operands: builder.fsub(*operands, flags=_FUSABLE))
+_define_operator(operator.mul, lambda builder, *operands: builder.fmul(*operands, flags=_FUSABLE))
+_define_operator(operator.truediv, lambda builder, *operands: builder.fdiv(*operands))
+_define_operator(operator.and_, lambda builder, *operands: builder.and_(*operands))
+_define_comparison(operator.lt, "<")
+_define_comparison(operator.le, "<=")
+_define_comparison(operator.gt, ">")
+_define_comparison(operator.eq, "==")
+
+
+@type_callable(abs)  # type: ignore[untyped-decorator]
+def _type_absolute(_: Any) -> Any:
+    def typer(vector):  # type: ignore[no-untyped-def]  # Numba reads the signature.
+        return vector if isinstance(vector, Vector) else None
+
+    return typer
 
 
 @lower_builtin(abs, Vector)  # type: ignore[untyped-decorator]
