@@ -9,7 +9,7 @@ Array = NDArray[Any]
 
 
 def row_norms(rows: Array) -> Array:
-    """The Euclidean length of each row."""
+    """Return the Euclidean length of each row."""
     norms: Array = np.sqrt(np.einsum("...j,...j->...", rows, rows))
     return norms
 
@@ -27,14 +27,14 @@ def spans(length: int, size: int) -> list[slice]:
 
 
 def smallest(values: Array, count: int) -> Array:
-    """Indices of the ``count`` smallest values, in order. Ties go to the lower index."""
+    """Return the indices of the ``count`` smallest values, in order. Ties go to the lower index."""
     count = min(count, len(values))
     if count == 0:
         return np.empty(0, np.intp)
-    near = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
-    return near[np.argsort(values[near], kind="stable")[:count]]
+    candidates = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
+    return candidates[np.argsort(values[candidates], kind="stable")[:count]]
 
 
 def dense(rows: Any) -> Array:
-    """An array from itself, or from a SciPy sparse one."""
+    """Return a NumPy array, converting from a SciPy sparse array if necessary."""
     return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows)

@@ -30,7 +30,7 @@ class TrackError(InputError):
     Attributes
     ----------
     transient : bool
-        Whether the fault may lie with the machine, and not with the track.
+        True if the cause may be a temporary problem of the machine, so a retry may succeed.
 
     Examples
     --------
@@ -43,13 +43,13 @@ class TrackError(InputError):
 
 
 class UnreachableError(TrackError):
-    """The system would not hand over a track's bytes, though it might another time."""
+    """The operating system could not read a track's file. A later attempt may succeed."""
 
     transient = True
 
 
 def one_line(error: BaseException) -> str:
-    """Word any exception as a single line."""
+    """Return a one-line message for any exception."""
     if isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     elif isinstance(error, ValueError):
@@ -61,42 +61,44 @@ def one_line(error: BaseException) -> str:
 
 @contextmanager
 def as_input_error(name: str) -> Iterator[None]:
-    """Turn another library's complaint about the argument ``name`` into a one-line InputError."""
+    """Turn another library's error about the argument ``name`` into a one-line InputError."""
     try:
         yield
     except InputError:
         raise
     except (OverflowError, TypeError, ValueError) as error:
-        first, *rest = str(error).splitlines() or [""]
+        first_line, *other_lines = str(error).splitlines() or [""]
         # The other lines print the whole array, or give advice that is about other estimators.
-        advice = [line for line in rest if line.startswith("Reshape your data")]
-        kind = InputTypeError if isinstance(error, TypeError) else InputError
-        cause = textwrap.shorten(". ".join([first.rstrip(":"), *advice]), 250, placeholder="...")
-        raise kind(f"{name} cannot be used: {cause}") from error
+        advice = [line for line in other_lines if line.startswith("Reshape your data")]
+        error_class = InputTypeError if isinstance(error, TypeError) else InputError
+        cause = textwrap.shorten(
+            ". ".join([first_line.rstrip(":"), *advice]), 250, placeholder="..."
+        )
+        raise error_class(f"{name} cannot be used: {cause}") from error
 
 
 def short_repr(value: object) -> str:
-    """A value as it is shown in a message: short, and on one line."""
+    """Return a short, one-line form of a value, for use in a message."""
     if isinstance(value, str):
         return repr(value)
     return " ".join(reprlib.repr(value).split())
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    """Refuse a value that is not one of some words."""
+    """Raise InputError unless ``value`` is one of ``choices``."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {short_repr(value)}")
 
 
 def check_flag(name: str, value: object) -> bool:
-    """Return True or False as a bool, or refuse it by name. 1 and 0 also count."""
+    """Return ``value`` as a bool. Raise InputError unless it is True, False, 1 or 0."""
     if getattr(value, "ndim", 0) or value not in (0, 1):
         raise InputError(f"{name} must be True or False, not {short_repr(value)}")
     return bool(value)
 
 
 def check_jobs(n_jobs: object) -> None:
-    """Refuse an ``n_jobs`` that is neither None nor a whole number other than 0."""
+    """Raise InputError unless ``n_jobs`` is None or a whole number other than 0."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(
             f"n_jobs must be None or a whole number other than 0, not {short_repr(n_jobs)}"
@@ -104,14 +106,14 @@ def check_jobs(n_jobs: object) -> None:
 
 
 def check_path(name: str, value: object) -> None:
-    """Refuse a value that cannot name a file."""
+    """Raise InputError unless ``value`` is a string or path object that can name a file."""
     path = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(path, str) or "\0" in path:
         raise InputError(f"{name} must be a path, not {short_repr(value)}")
 
 
 def check_number(name: str, value: object) -> float:
-    """Return a finite, non-negative number as a float, or refuse it by name."""
+    """Return ``value`` as a float. Raise InputError unless it is finite and not negative."""
     if not isinstance(value, Real) or not _is_finite(value) or float(value) < 0:
         raise InputError(f"{name} must be a finite number, 0 or more, not {short_repr(value)}")
     return float(value)
@@ -120,22 +122,22 @@ def check_number(name: str, value: object) -> float:
 def _is_finite(value: Real) -> bool:
     try:
         return math.isfinite(value)
-    except OverflowError:  # An int that no float can hold
+    except OverflowError:  # The value is an int that is too large for a float.
         return False
 
 
-def check_count(name: str, value: object, most: float = math.inf) -> int:
-    """Return a whole number from 1 to ``most``, or refuse it by name."""
-    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        span = "1 or more" if most == math.inf else f"from 1 to {most:,}"
-        raise InputError(f"{name} must be a whole number, {span}, not {short_repr(value)}")
+def check_count(name: str, value: object, maximum: float = math.inf) -> int:
+    """Return ``value`` as an int. Raise InputError unless it is from 1 to ``maximum``."""
+    if not isinstance(value, Integral) or not 1 <= int(value) <= maximum:
+        allowed = "1 or more" if maximum == math.inf else f"from 1 to {maximum:,}"
+        raise InputError(f"{name} must be a whole number, {allowed}, not {short_repr(value)}")
     return int(value)
 
 
-def check_format(name: object, version: object, readable: int) -> None:
-    """Refuse a stored file whose format is newer than the latest that can be read."""
-    if version not in range(1, readable + 1):
+def check_format(name: object, version: object, latest: int) -> None:
+    """Raise InputError unless the format version of the file ``name`` is from 1 to ``latest``."""
+    if version not in range(1, latest + 1):
         raise InputError(
             f"{name} has format version {version}, and this Sparsetone reads version "
-            f"{readable}: upgrade Sparsetone"
+            f"{latest}: upgrade Sparsetone"
         )

@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 
 
 def count_jobs(n_jobs: int | None) -> int:
-    """Resolve ``n_jobs``: None and -1 mean all cores, -2 all but one, and so on."""
+    """Return the number of jobs for ``n_jobs``: None and -1 mean all cores, -2 all but one."""
     if n_jobs == 0:
         raise InputError("n_jobs must not be 0")
     if n_jobs is not None and n_jobs > 0:
@@ -44,7 +44,11 @@ def _cores() -> int:
 
 @functools.cache
 def count_physical_cores() -> None:
-    """Have joblib count them before scikit-learn asks: it prints a traceback without ``lscpu``."""
+    """Make joblib count and cache the physical cores, with its output hidden.
+
+    Call this before scikit-learn asks for the count. Otherwise joblib prints a traceback on systems
+    that have no ``lscpu``.
+    """
     from joblib import cpu_count
 
     with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
@@ -52,9 +56,9 @@ def count_physical_cores() -> None:
 
 
 class _Accelerate:
-    """Apple's BLAS, which threadpoolctl does not know, with the interface of one that it knows.
+    """Apple's BLAS, wrapped to look like a threadpoolctl controller, which does not support it.
 
-    Since macOS 15, each thread can choose between one BLAS thread and as many as Accelerate likes.
+    Since macOS 15, each thread can choose between one BLAS thread and no limit.
     """
 
     PATH = "/System/Library/Frameworks/Accelerate.framework/Accelerate"
@@ -67,7 +71,7 @@ class _Accelerate:
 
     @property
     def num_threads(self) -> int | None:
-        """One, or None for no limit."""
+        """The calling thread's limit: one, or None for no limit."""
         return 1 if self._library.BLASGetThreading() == self._SINGLE_THREADED else None
 
     def set_num_threads(self, count: int | None) -> None:
@@ -77,7 +81,11 @@ class _Accelerate:
 
 @functools.cache
 def _blas_libraries(scipy_loaded: bool) -> list[Any]:
-    """Finding them takes milliseconds, so it is repeated only once SciPy has brought its own."""
+    """Return a controller for each loaded BLAS library.
+
+    The search takes milliseconds, so the result is cached. ``scipy_loaded`` is only the cache key:
+    importing SciPy loads another BLAS, so the search must then run again.
+    """
     libraries = list(ThreadpoolController().select(user_api="blas").lib_controllers)
     if sys.platform == "darwin":
         accelerate = ctypes.CDLL(_Accelerate.PATH)
@@ -87,13 +95,17 @@ def _blas_libraries(scipy_loaded: bool) -> list[Any]:
 
 
 def _is_per_thread(library: Any) -> bool:
-    """Whether each thread has a limit of its own, and does not share the process's."""
+    """Return True if the library's thread limit applies per thread, and not per process."""
     uses_openmp = getattr(library, "threading_layer", "") == "openmp"
     return uses_openmp or library.internal_api in ("mkl", "accelerate")
 
 
 def _set_limit(library: Any, count: int) -> None:
-    """threadpoolctl would keep OpenBLAS for the thread that set its limit, and ignore the rest."""
+    """Set a library's thread limit for the whole process.
+
+    threadpoolctl ties OpenBLAS to the thread that set its limit, and ignores later changes from
+    other threads. That tie is cleared before and after the change.
+    """
     release = getattr(library, "clear_controlling_thread", lambda force: None)
     release(force=True)
     library.set_num_threads(count)
@@ -101,55 +113,64 @@ def _set_limit(library: Any, count: int) -> None:
 
 
 class _SharedLimit:
-    """The process-wide limits: the first caller in sets them and the last one out lifts them."""
+    """Limits process-wide BLAS libraries to one thread for as long as any caller needs it.
+
+    The first call of ``hold`` sets the limits, and the last call of ``release`` restores them.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.holders = 0
-        self.before: dict[str, tuple[Any, int]] = {}
+        # Each limited library and its original thread count, by file path
+        self.originals: dict[str, tuple[Any, int]] = {}
 
     def hold(self, libraries: list[Any]) -> None:
         with self.lock:
             self.holders += 1
             for library in libraries:
-                if library.filepath not in self.before and (count := library.num_threads) != 1:
-                    self.before[library.filepath] = library, count
+                if library.filepath in self.originals:
+                    continue
+                count = library.num_threads
+                if count != 1:
+                    self.originals[library.filepath] = library, count
                     _set_limit(library, 1)
 
     def release(self) -> None:
         with self.lock:
             self.holders -= 1
-            while self.before and not self.holders:
-                _set_limit(*self.before.popitem()[1])
+            while self.originals and not self.holders:
+                _, (library, count) = self.originals.popitem()
+                _set_limit(library, count)
 
     def after_fork(self) -> None:
-        """A child has none of its parent's other threads, so it must not wait for them."""
+        """Replace the lock in a forked child, where the thread that held it no longer exists."""
         self.lock = threading.Lock()
 
 
-_shared = _SharedLimit()
+_shared_limit = _SharedLimit()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_shared.after_fork)
+    os.register_at_fork(after_in_child=_shared_limit.after_fork)
 
 
 @contextmanager
 def single_blas_thread() -> Iterator[None]:
-    """Hold this thread's BLAS to one thread, and restore the caller's setting afterwards."""
+    """Limit BLAS to one thread for the calling thread, and restore the setting afterwards."""
     libraries = _blas_libraries("scipy.linalg" in sys.modules)
-    before = [(library, library.num_threads) for library in libraries if _is_per_thread(library)]
-    _shared.hold([library for library in libraries if not _is_per_thread(library)])
+    per_thread = [library for library in libraries if _is_per_thread(library)]
+    original_counts = [library.num_threads for library in per_thread]
+    _shared_limit.hold([library for library in libraries if not _is_per_thread(library)])
     try:
-        for library, _ in before:
+        for library in per_thread:
             library.set_num_threads(1)
         yield
     finally:
-        for library, count in before:
+        for library, count in zip(per_thread, original_counts, strict=True):
             library.set_num_threads(count)
-        _shared.release()
+        _shared_limit.release()
 
 
 class Threads:
-    """A pool of threads for the length of a ``with`` block, during which BLAS has just one."""
+    """A thread pool for use in a ``with`` block. Inside the block, BLAS uses one thread."""
 
     def __init__(self, n_jobs: int | None) -> None:
         self.count = count_jobs(n_jobs)

@@ -1,4 +1,4 @@
-"""scikit-learn's ``score`` methods, which here raise InputError for labels that do not fit."""
+"""scikit-learn's ``score`` methods, changed to raise InputError for unusable labels."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,18 +10,18 @@ from sparsetone.errors import as_input_error
 
 
 class ClassifierMixin(sklearn.base.ClassifierMixin):  # type: ignore[misc]
-    """A classifier, for scikit-learn."""
+    """Marks an estimator as a classifier, and scores it by accuracy."""
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the samples in ``X`` whose class is predicted as in ``y``."""
+        """Return the fraction of the samples in ``X`` whose predicted class matches ``y``."""
         return _score(accuracy_score, y, self.predict(X), sample_weight)
 
 
 class RegressorMixin(sklearn.base.RegressorMixin):  # type: ignore[misc]
-    """A regressor, for scikit-learn."""
+    """Marks an estimator as a regressor, and scores it by R²."""
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The R² of the predictions for ``X``, averaged over the columns of ``y``."""
+        """Return the R² of the predictions for ``X``, averaged over the columns of ``y``."""
         return _score(r2_score, y, self.predict(X), sample_weight)
 
 
