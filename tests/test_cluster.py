@@ -90,7 +90,9 @@ def test_features_come_back_from_workers_with_caches_of_their_own(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(FeatureCache, "default", lambda: FeatureCache(Path("own"), 1e9))
     decoded, get = [], FeatureCache.get
-    monkeypatch.setattr(FeatureCache, "get", lambda *given: get(*given) or decoded.append(given))
+    monkeypatch.setattr(
+        FeatureCache, "get", lambda *arguments: get(*arguments) or decoded.append(arguments)
+    )
     ran = run("train", "genre", labels, "--method", "mfcc", "-o", "m", "--scheduler", cluster[0])
     assert (ran.status, decoded) == (0, [])
 

@@ -29,10 +29,10 @@ def test_a_crash_a_hang_and_an_error_each_fail_one_item(n_jobs):
     outcomes = Workers(n_jobs).run(
         work, items, "", timeout=lambda item: 1 if item == "hang" else 60
     )
-    found = [outcome.value or outcome.error for outcome in in_order(outcomes)]
-    assert [found[i] for i in (0, 2, 4, 5)] == ["A", "B", "no good", "C"]
-    assert "crashed" in found[1]
-    assert "hang" in found[3]
+    results = [outcome.value or outcome.error for outcome in in_order(outcomes)]
+    assert [results[i] for i in (0, 2, 4, 5)] == ["A", "B", "no good", "C"]
+    assert "crashed" in results[1]
+    assert "hang" in results[3]
 
 
 def test_a_worker_killed_once_costs_nothing(tmp_path):

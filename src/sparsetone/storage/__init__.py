@@ -1,1 +1,1 @@
-"""What is kept on disk: model files, the feature cache and distance matrices."""
+"""Files on disk: model files, the feature cache and distance matrices."""

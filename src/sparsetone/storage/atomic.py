@@ -1,4 +1,4 @@
-"""Writing a file all at once or not at all."""
+"""Atomic file writes: a file is replaced completely or not at all."""
 
 import os
 import secrets
@@ -15,7 +15,7 @@ _RETRY_SECONDS = 0.1
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
-    """Refuse an output path before any time is spent on its content."""
+    """Raise InputError if ``path`` cannot be written. Call this before any long computation."""
     target = Path(path)
     if target.is_dir():
         raise InputError(f"cannot write {target}: it is a folder")
@@ -27,31 +27,40 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator[BinaryIO]:
-    """Write beside ``path`` and then swap, so that a crash or a full disk leaves the old file."""
-    if Path(path).exists() and not Path(path).is_file():  # A pipe or a device has no old content.
+    """Yield a temporary file, which replaces ``path`` when the block ends without an error.
+
+    A crash or a full disk therefore leaves the old file intact. If ``durable`` is True, the data is
+    flushed to the disk before the file is replaced.
+    """
+    # A pipe or a device has no old content to protect, so write to it directly.
+    if Path(path).exists() and not Path(path).is_file():
         with Path(path).open("wb") as file:
             yield file
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".sparsetone-{secrets.token_hex(8)}.part")
+    temporary = target.with_name(f".sparsetone-{secrets.token_hex(8)}.part")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        _replace(draft, target)
+        _replace(temporary, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
-def _replace(draft: Path, target: Path) -> None:
-    """Windows cannot replace an open file, so wait briefly for a player or a scanner to finish."""
+def _replace(temporary: Path, target: Path) -> None:
+    """Rename ``temporary`` to ``target``, and retry for a short time if permission is denied.
+
+    Windows cannot replace a file while another program, such as a player or a virus scanner, has
+    the file open.
+    """
     for retries_left in reversed(range(_RETRIES + 1)):
         try:
-            draft.replace(target)
+            temporary.replace(target)
             return
         except PermissionError as error:
             if not retries_left:

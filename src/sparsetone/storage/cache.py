@@ -1,4 +1,4 @@
-"""Features on disk, by content and settings. Losing the cache costs time and nothing else."""
+"""A disk cache of features, keyed by audio content and settings. It is safe to delete."""
 
 import os
 import zlib
@@ -14,19 +14,22 @@ from sparsetone.errors import InputError
 from sparsetone.storage.atomic import replacing
 
 _SUFFIX = ".features"
-_TRIM_EVERY = 512  # Entries, on average, whichever processes write them
+_CHECKSUM_BYTES = 4
+# The cache is trimmed after one write in this many, on average. The key's hash decides which
+# write, so that processes need no shared counter.
+_TRIM_EVERY = 512
 
 
 @dataclass(frozen=True)
 class FeatureCache:
-    """A folder of entries, of which the least recently used go once it passes ``max_bytes``."""
+    """A folder with one file for each entry, limited to about ``max_bytes`` in total."""
 
     folder: Path
     max_bytes: float
 
     @classmethod
     def default(cls) -> "FeatureCache":
-        """The cache that ``SPARSETONE_CACHE`` and ``SPARSETONE_CACHE_GB`` describe."""
+        """Return the cache that ``SPARSETONE_CACHE`` and ``SPARSETONE_CACHE_GB`` configure."""
         folder = os.environ.get("SPARSETONE_CACHE") or platformdirs.user_cache_dir("sparsetone")
         size = os.environ.get("SPARSETONE_CACHE_GB", "10")
         try:
@@ -35,7 +38,7 @@ class FeatureCache:
             raise InputError(f"SPARSETONE_CACHE_GB must be a number, not {size!r}") from None
 
     def touch(self, key: str) -> bool:
-        """Mark an entry as just used, and say whether it is there."""
+        """Mark an entry as recently used. Return True if the entry exists."""
         try:
             os.utime(self._path(key))
         except OSError:
@@ -43,15 +46,16 @@ class FeatureCache:
         return True
 
     def get(self, key: str) -> dict[str, Array] | None:
-        """An entry's arrays, or None if it is missing or damaged."""
+        """Return an entry's arrays, or None if the entry is missing or damaged."""
         with suppress(OSError):
             content = self._path(key).read_bytes()
-            if content[-4:] == _checksum(key, body := content[:-4]):
+            body, checksum = content[:-_CHECKSUM_BYTES], content[-_CHECKSUM_BYTES:]
+            if checksum == _checksum(key, body):
                 return safetensors.numpy.load(body)
         return None
 
     def put(self, key: str, arrays: dict[str, Array]) -> None:
-        """Store an entry, if the disk allows."""
+        """Store an entry. A failure to write, such as a full disk, is ignored."""
         content = safetensors.numpy.save(arrays)
         with suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -76,4 +80,4 @@ class FeatureCache:
 
 
 def _checksum(key: str, content: bytes) -> bytes:
-    return zlib.crc32(content, zlib.crc32(key.encode())).to_bytes(4)
+    return zlib.crc32(content, zlib.crc32(key.encode())).to_bytes(_CHECKSUM_BYTES)

@@ -16,7 +16,7 @@ MAX_MODEL_BYTES = 512 * 2**20
 
 
 def to_bytes(header: dict[str, Any], arrays: dict[str, Array]) -> bytes:
-    """The content of a model file."""
+    """Return the content of a model file with this header and these arrays."""
     metadata = {"format_version": FORMAT_VERSION, "checksum": digest(header, arrays), **header}
     content = safetensors.numpy.save(arrays, {"sparsetone": json.dumps(metadata)})
     if len(content) > MAX_MODEL_BYTES:
@@ -25,16 +25,21 @@ def to_bytes(header: dict[str, Any], arrays: dict[str, Array]) -> bytes:
 
 
 def from_bytes(content: bytes, name: str) -> tuple[int, dict[str, Any], dict[str, Array]]:
-    """A model file's version, header and arrays, or a refusal that starts with ``name``."""
+    """Return the format version, header and arrays in the content of a model file.
+
+    Raise InputError, with a message that starts with ``name``, if the content is not a valid model.
+    """
     try:
+        # A safetensors file starts with the length of its JSON header, in 8 bytes.
         length = int.from_bytes(content[:8], "little")
-        header = json.loads(json.loads(content[8 : 8 + length])["__metadata__"]["sparsetone"])
+        metadata = json.loads(content[8 : 8 + length])["__metadata__"]
+        header = json.loads(metadata["sparsetone"])
         version, checksum = header.pop("format_version"), header.pop("checksum")
         check_format(name, version, FORMAT_VERSION)
         arrays = safetensors.numpy.load(content)
     except InputError:
         raise
-    except Exception as error:  # Foreign bytes can fail in any of the three parsers.
+    except Exception as error:  # The parsers can raise many kinds of error for other files.
         raise InputError(f"{name} is not a Sparsetone model, or is cut short") from error
     if digest(header, arrays) != checksum:
         raise InputError(f"{name} is damaged: its checksum does not match")
@@ -42,7 +47,7 @@ def from_bytes(content: bytes, name: str) -> tuple[int, dict[str, Any], dict[str
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
-    """Read a model file, unless it is too large to be one."""
+    """Return a model file's content. Raise InputError if it is missing or too large."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such model file")
     if Path(path).stat().st_size > MAX_MODEL_BYTES:

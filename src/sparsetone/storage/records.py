@@ -1,7 +1,8 @@
-"""Frozen dataclasses as JSON plus named arrays, and back. Nothing is pickled.
+"""Converting *records* (frozen dataclasses) to JSON plus named arrays, and back, without pickle.
 
-A record's fields hold arrays, JSON values, other records, or tuples of these. Unpacking follows
-the type annotations of the class that the caller names, so a file cannot choose what is built.
+A record's fields hold arrays, JSON values, other records, or tuples of these. Unpacking follows the
+type annotations of the class that the caller names, so a file cannot choose which classes are
+created.
 """
 
 import dataclasses
@@ -19,23 +20,31 @@ Record = TypeVar("Record")
 
 
 def pack(value: Any, arrays: dict[str, Array], name: str = "") -> Any:
-    """Return a value as JSON data. Each array goes into ``arrays``, and leaves its name behind."""
+    """Return ``value`` as JSON data. Each array is added to ``arrays`` and replaced by its name.
+
+    An array's name is its dotted path within the record, and ``name`` is the path of ``value``.
+    """
     if isinstance(value, np.ndarray):
         arrays[name] = np.ascontiguousarray(value)
         return name
     if dataclasses.is_dataclass(value):
         return {
-            field.name: pack(getattr(value, field.name), arrays, f"{name}.{field.name}".lstrip("."))
-            for field in dataclasses.fields(value)
-            if field.init
+            field_name: pack(item, arrays, f"{name}.{field_name}".lstrip("."))
+            for field_name, item in _stored_fields(value).items()
         }
     if isinstance(value, tuple):
         return [pack(item, arrays, f"{name}.{index}") for index, item in enumerate(value)]
     return value.item() if isinstance(value, np.generic) else value
 
 
+def _stored_fields(record: Any) -> dict[str, Any]:
+    """Return the fields that the record's constructor takes, by name and in order."""
+    fields = dataclasses.fields(record)
+    return {field.name: getattr(record, field.name) for field in fields if field.init}
+
+
 def unpack(kind: type[Record], data: Any, arrays: dict[str, Array]) -> Record:
-    """Rebuild a record of class ``kind`` from what :func:`pack` made of it."""
+    """Rebuild a record of class ``kind`` from the result of :func:`pack`."""
     return typing.cast(Record, _unpack(kind, data, arrays))
 
 
@@ -54,22 +63,27 @@ def _unpack(kind: Any, data: Any, arrays: dict[str, Array]) -> Any:
 
 
 def digest(data: Any, arrays: dict[str, Array]) -> str:
-    """A hash of packed content."""
-    summary = hashlib.sha256(json.dumps(data, sort_keys=True).encode())
+    """Return a hash of JSON data and named arrays."""
+    hasher = hashlib.sha256(json.dumps(data, sort_keys=True).encode())
     for name, array in sorted(arrays.items()):
-        summary.update(f"{name}{array.dtype}{array.shape}".encode())
-        summary.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-    return summary.hexdigest()[:32]
+        hasher.update(f"{name}{array.dtype}{array.shape}".encode())
+        hasher.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return hasher.hexdigest()[:32]
 
 
 def identity(record: Any, kind: str = "") -> str:
-    """A hash of a record's values in their order. No name of a class or field goes into it."""
+    """Return a hash of ``kind`` and of a record's values, in the order of its fields.
 
-    def values(value: Any) -> Any:
+    Class and field names are not hashed, so renaming them does not change the result.
+    """
+
+    def without_names(value: Any) -> Any:
         if isinstance(value, np.ndarray):
             return digest(None, {"": value})
         if dataclasses.is_dataclass(value):
-            value = tuple(getattr(value, f.name) for f in dataclasses.fields(value) if f.init)
-        return list(map(values, value)) if isinstance(value, tuple) else pack(value, {})
+            value = tuple(_stored_fields(value).values())
+        if isinstance(value, tuple):
+            return [without_names(item) for item in value]
+        return pack(value, {})
 
-    return digest([kind, values(record)], {})
+    return digest([kind, without_names(record)], {})

@@ -1,4 +1,4 @@
-"""The one way to run work over tracks: on worker processes or a cluster, surviving failures."""
+"""Running work over tracks, in worker processes or on a cluster, and surviving failures."""
 
 from sparsetone.workers.outcomes import Outcome, Value, in_order
 from sparsetone.workers.runner import Progress, Workers

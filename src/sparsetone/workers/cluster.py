@@ -1,4 +1,4 @@
-"""Workers on other machines."""
+"""Running work on other machines, through Dask."""
 
 import time
 import warnings
@@ -9,14 +9,15 @@ from sparsetone.errors import InputError
 from sparsetone.workers.outcomes import Outcome
 from sparsetone.workers.process import ProcessPool
 
-_NO_WORKERS_SECONDS = 60
+_NO_WORKERS_SECONDS = 60  # How long to wait for a cluster that has no workers
 
 
 class Cluster:
-    """A Dask cluster, which itself reruns the items of a worker that it loses.
+    """A connection to a Dask cluster. Dask itself reruns the items of a worker that it loses.
 
-    Each of its workers keeps a :class:`ProcessPool`, so an item is timed from its own start, and
-    one that hangs or crashes costs no worker.
+    Each Dask worker runs its items in a :class:`ProcessPool`. So an item's time limit counts from
+    when the item starts, and an item that hangs or crashes does not stop the Dask worker. ``work``
+    is passed to that pool.
     """
 
     def __init__(self, address: str, work: bytes) -> None:
@@ -31,23 +32,25 @@ class Cluster:
             self._client.wait_for_workers(1, timeout=_NO_WORKERS_SECONDS)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler with workers answers at {address}") from error
-        self.size = 2 * sum(self._client.nthreads().values())
+        self.max_pending = 2 * sum(self._client.nthreads().values())
         self._executor = self._client.get_executor(pure=False)
-        self._last_seen = time.monotonic()
-        # As a task, and not as scattered data, it can be made again when its last holder dies.
+        self._last_time_with_workers = time.monotonic()
+        # The pool is submitted as a task, not scattered as data, so that Dask can create it again
+        # if all the workers that hold it die.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             self._pool = self._client.submit(ProcessPool, work, pure=False)
 
     def submit(self, index: int, item: Any, timeout_seconds: float) -> Future[Outcome[Any]]:
+        """Start one item on the cluster."""
         return self._executor.submit(ProcessPool.run, self._pool, index, item, timeout_seconds)  # type: ignore[no-any-return]
 
     def check(self) -> None:
-        """Give up on a cluster that has had no workers for a while."""
+        """Raise InputError if the cluster has had no workers for too long."""
         if self._client.status == "running" and self._client.nthreads():
-            self._last_seen = time.monotonic()
-        elif time.monotonic() - self._last_seen > _NO_WORKERS_SECONDS:
-            raise InputError("the cluster has lost all its workers; what had finished is kept")
+            self._last_time_with_workers = time.monotonic()
+        elif time.monotonic() - self._last_time_with_workers > _NO_WORKERS_SECONDS:
+            raise InputError("the cluster has lost all its workers; finished results are kept")
 
     def close(self) -> None:
         self._client.close()

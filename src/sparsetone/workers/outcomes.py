@@ -1,4 +1,4 @@
-"""What becomes of each item of work."""
+"""The result of each item of work: a value or an error."""
 
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -14,9 +14,10 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Outcome(Generic[Value]):
-    """What became of one item: a value, or the reason why there is none.
+    """The result of the item at ``index``: a value, or an error message.
 
-    ``transient`` marks a failure that may lie with the machine and not with the item.
+    ``transient`` is True if the error may be a temporary problem of the machine, so that a retry
+    may succeed.
     """
 
     index: int
@@ -27,7 +28,7 @@ class Outcome(Generic[Value]):
 
 
 def attempt(work: Callable[[Item], Value], index: int, item: Item) -> Outcome[Value]:
-    """Do one item, turning any exception into a failure of that item alone."""
+    """Run ``work(item)``. Any exception is returned as the outcome's error, and not raised."""
     try:
         with single_blas_thread():
             return Outcome(index, work(item))
@@ -37,11 +38,11 @@ def attempt(work: Callable[[Item], Value], index: int, item: Item) -> Outcome[Va
 
 
 def in_order(outcomes: Iterable[Outcome[Value]]) -> Iterator[Outcome[Value]]:
-    """Yield outcomes in the order of their items, each as soon as its turn has come."""
-    early: dict[int, Outcome[Value]] = {}
-    due = 0
+    """Yield outcomes in the order of their indices, each as soon as all earlier ones are done."""
+    waiting: dict[int, Outcome[Value]] = {}
+    next_index = 0
     for outcome in outcomes:
-        early[outcome.index] = outcome
-        while due in early:
-            yield early.pop(due)
-            due += 1
+        waiting[outcome.index] = outcome
+        while next_index in waiting:
+            yield waiting.pop(next_index)
+            next_index += 1

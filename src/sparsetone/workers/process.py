@@ -1,7 +1,8 @@
-"""Worker processes that each take one item at a time, so that a crash or a hang names its cause.
+"""Worker processes that run one item at a time, so a crash or a hang can be traced to its item.
 
-They are plain subprocesses. Those of ``multiprocessing`` and loky cannot start inside a daemon,
-catch Ctrl-C while they load, and cannot be killed one at a time without breaking their pool.
+The workers are plain subprocesses. The processes of ``multiprocessing`` and loky do not suit: they
+cannot start inside a daemon process, they receive Ctrl-C while they load, and killing one of them
+breaks the whole pool.
 """
 
 import ctypes
@@ -20,17 +21,18 @@ import cloudpickle
 from sparsetone.workers.outcomes import Outcome, attempt
 
 _START_SECONDS = 900  # A first start compiles the kernels, perhaps on a slow and busy machine.
-_TICK_SECONDS = 0.25
-_BOOT = (
+_TICK_SECONDS = 0.25  # How often a time limit is checked
+_ATTEMPTS = 2  # Something else may have killed a worker, so an item is retried after a crash.
+_WORKER_SCRIPT = (
     "import sys; sys.path[:] = sys.argv[1:]; from sparsetone.workers.process import serve; serve()"
 )
-_ONE_THREAD = dict.fromkeys(
+_ONE_THREAD_ENVIRONMENT = dict.fromkeys(
     ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
 
 
 class ProcessPool:
-    """Runs work in a process for each thread that calls :meth:`run`.
+    """A pool with one worker process for each thread that is calling :meth:`run`.
 
     ``work`` is a pickled pair: the function for each item, and a warm-up function or None.
     """
@@ -46,33 +48,38 @@ class ProcessPool:
         return ProcessPool, (self._work,)
 
     def run(self, index: int, item: Any, timeout_seconds: float) -> Outcome[Any]:
-        """Do one item. A worker may be killed from outside, so a crash gets a second chance.
+        """Run one item in a worker process. A crash or a timeout becomes the outcome's error.
 
-        A worker that cannot start says nothing about the item, so that raises ``OSError``.
+        Raise ``OSError`` if no worker can start, because that is not the item's fault.
         """
-        for _ in range(2):
+        for _ in range(_ATTEMPTS):
             process = self._take()
-            ready = process.ready or process.ask(self._work, _START_SECONDS) is not None
-            reply = ready and process.ask(cloudpickle.dumps((index, item)), timeout_seconds)
-            if reply:
-                self._idle.append(process)
-                return pickle.loads(reply)  # type: ignore[no-any-return]
+            if not process.ready:
+                process.ask(self._work, _START_SECONDS)
+            if process.ready:
+                reply = process.ask(cloudpickle.dumps((index, item)), timeout_seconds)
+                if reply is not None:
+                    self._idle.append(process)
+                    return pickle.loads(reply)  # type: ignore[no-any-return]
             process.kill()
             if process.timed_out:
                 break
-        if not ready and process.timed_out:
+        if not process.ready and process.timed_out:
             raise OSError(f"a worker process did not start within {_START_SECONDS:.0f} s")
-        if not ready:
+        if not process.ready:
             raise OSError("a worker process could not start")
-        hung = f"gave up after {timeout_seconds:.0f} s: the decoder seems to hang"
-        crashed = "the worker process crashed on this track"
-        return Outcome(index, error=hung if process.timed_out else crashed)
+        if process.timed_out:
+            message = f"gave up after {timeout_seconds:.0f} s: the decoder seems to hang"
+            return Outcome(index, error=message)
+        return Outcome(index, error="the worker process crashed on this track")
 
     def close(self) -> None:
+        """Kill all worker processes."""
         with self._lock:
             self._stop()
 
     def _take(self) -> "_Process":
+        """Return an idle worker, or start a new one."""
         with self._lock:
             if not self._stop.alive:
                 raise OSError("the workers have been stopped")
@@ -83,22 +90,24 @@ class ProcessPool:
 
 
 class _Process:
+    """The parent's handle on one worker process. It is ``ready`` after its first reply."""
+
     def __init__(self) -> None:
         self.ready = self.timed_out = False
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", _BOOT, *map(str, sys.path)],
+            [sys.executable, "-P", "-c", _WORKER_SCRIPT, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # A worker prints to standard error, which pythonw and some services do not have.
             stderr=subprocess.DEVNULL if sys.__stderr__ is None else None,
-            env=os.environ | _ONE_THREAD,
-            # Ctrl-C is for the parent alone.
+            env=os.environ | _ONE_THREAD_ENVIRONMENT,
+            # Only the parent should receive Ctrl-C.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
     def ask(self, message: bytes, timeout_seconds: float) -> bytes | None:
-        """The reply to a message, or None if the process dies or has to be killed."""
+        """Send a message and return the reply, or None if the process dies or times out."""
         assert self._child.stdin
         assert self._child.stdout
         answered = threading.Event()
@@ -115,23 +124,29 @@ class _Process:
         finally:
             answered.set()
         watcher.join()
-        if self.timed_out:  # It replied just as it was killed, so it must not get another item.
+        if self.timed_out:  # The worker replied just as it was killed, so it cannot be used again.
             return None
         self.ready = True
         return reply
 
     def kill(self) -> None:
         self._child.kill()
-        with suppress(subprocess.TimeoutExpired):  # A dead network mount can hold it for ever.
+        # A process that is blocked on a dead network mount may never exit.
+        with suppress(subprocess.TimeoutExpired):
             self._child.wait(2)
             for pipe in filter(None, [self._child.stdin, self._child.stdout]):
                 with suppress(OSError):
                     pipe.close()
 
     def _watch(self, answered: threading.Event, seconds_left: float) -> None:
-        """Count ticks and not the clock, so that a suspended parent blames no worker."""
+        """Kill the process unless ``answered`` is set in time.
+
+        Time is counted in ticks, and not read from the clock. Otherwise a worker would time out
+        whenever the parent is suspended for a while.
+        """
         while not answered.wait(_TICK_SECONDS):
-            if (seconds_left := seconds_left - _TICK_SECONDS) < 0:
+            seconds_left -= _TICK_SECONDS
+            if seconds_left < 0:
                 self.timed_out = True
                 self._child.kill()
                 return
@@ -143,9 +158,11 @@ def _kill_all(processes: list[_Process]) -> None:
 
 
 def keep_freed_memory() -> None:
-    """For a process of our own: have glibc keep the megabytes that each segment's analysis needs.
+    """Make glibc keep freed memory for reuse. Call this only in a worker or a command.
 
-    Freeing one large block does that. Returning and faulting them in again is a sixth of the time.
+    Each segment's analysis allocates several megabytes. Returning them to the system and faulting
+    them in again takes a sixth of the time. After one large block has been freed, glibc raises its
+    thresholds and keeps such memory.
     """
     bytes(30 << 20)
 
@@ -171,7 +188,10 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
 
 
 def serve() -> None:
-    """A worker's life: take the work, then items, until the parent closes the pipe or dies."""
+    """Run a worker process until the parent closes the pipe or dies.
+
+    The first message holds the work and warm-up functions. Each later message holds one item.
+    """
     messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     requests, replies = _take_pipes()
 

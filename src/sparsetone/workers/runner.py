@@ -1,4 +1,4 @@
-"""Handing items to threads, processes or a cluster, and collecting what becomes of them."""
+"""Sending items to threads, processes or a cluster, and collecting their outcomes."""
 
 import itertools
 import logging
@@ -53,10 +53,14 @@ class Workers:
         with ExitStack() as stack:
             advance = stack.enter_context(self.bar(label, len(items)))
             if self.scheduler or isolate:
-                size = min(count_jobs(self.n_jobs), len(items))
-                # In one pickle, the two functions still share their models in the worker.
+                n_processes = min(count_jobs(self.n_jobs), len(items))
+                # Pickling both functions together lets them share one copy of their models.
                 pickled = cloudpickle.dumps((work, warm_up))
-                pool = Cluster(self.scheduler, pickled) if self.scheduler else _Local(size, pickled)
+                pool: Cluster | _LocalPool
+                if self.scheduler:
+                    pool = Cluster(self.scheduler, pickled)
+                else:
+                    pool = _LocalPool(n_processes, pickled)
                 outcomes = _dispatch(stack.enter_context(closing(pool)), items, timeout)
             else:
                 threads = stack.enter_context(Threads(self.n_jobs if len(items) > 1 else 1))
@@ -68,22 +72,23 @@ class Workers:
                 yield outcome
 
     def bar(self, label: str, total: int) -> AbstractContextManager[Callable[[], None]]:
-        """A progress bar, or a stand-in when nobody is watching."""
+        """Return a progress bar, or one that does nothing if ``progress`` is None."""
         return self.progress(label, total) if self.progress else nullcontext(lambda: None)
 
 
-class _Local:
-    """This machine's processes, behind the same face as a :class:`Cluster`."""
+class _LocalPool:
+    """Worker processes on this machine, with the same interface as :class:`Cluster`."""
 
     def __init__(self, n_processes: int, work: bytes) -> None:
-        self.size = 2 * n_processes
-        self._pool, self._threads = ProcessPool(work), ThreadPoolExecutor(n_processes)
+        self.max_pending = 2 * n_processes
+        self._pool = ProcessPool(work)
+        self._threads = ThreadPoolExecutor(n_processes)
 
     def submit(self, index: int, item: Any, timeout_seconds: float) -> Future[Outcome[Any]]:
         return self._threads.submit(self._pool.run, index, item, timeout_seconds)
 
     def check(self) -> None:
-        """Its processes are started again when they die, so it cannot run out of them."""
+        """Do nothing. A process that dies is replaced, so this pool never runs out of workers."""
 
     def close(self) -> None:
         self._pool.close()
@@ -91,24 +96,28 @@ class _Local:
 
 
 def _dispatch(
-    pool: _Local | Cluster, items: Sequence[Item], timeout: Callable[[Item], float]
+    pool: _LocalPool | Cluster, items: Sequence[Item], timeout: Callable[[Item], float]
 ) -> Iterator[Outcome[Any]]:
+    """Submit the items, at most ``pool.max_pending`` at a time, and yield each outcome."""
     waiting = enumerate(items)
     running: dict[Future[Outcome[Any]], int] = {}
     while True:
-        for index, item in itertools.islice(waiting, pool.size - len(running)):
+        for index, item in itertools.islice(waiting, pool.max_pending - len(running)):
             running[pool.submit(index, item, timeout(item))] = index
         if not running:
             return
         done, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
         # A future that Dask cancels may never count as done.
         if any(future.cancelled() for future in running):
-            raise InputError("the cluster was lost; what had finished is kept")
+            raise InputError("the connection to the cluster was lost; finished results are kept")
         if not done:
             pool.check()
         for future in sorted(done, key=running.__getitem__):
-            index, error = running.pop(future), future.exception()
-            if isinstance(error, OSError):
+            index = running.pop(future)
+            error = future.exception()
+            if error is None:
+                yield future.result()
+            elif isinstance(error, OSError):
                 raise error
-            lost = error and Outcome[Any](index, error=one_line(error), transient=True)
-            yield lost or future.result()
+            else:
+                yield Outcome(index, error=one_line(error), transient=True)
