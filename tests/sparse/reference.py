@@ -18,13 +18,15 @@ def lasso(x, atoms, alpha, l2=0.0, positive=False):
         # 1. Descent: give the most violating atom its best code, a few times over.
         for _ in range(3):
             residual = correlations - gram @ codes
-            off = violations(residual, codes, penalties, positive)
-            atom = off.argmax()
-            if off[atom] < 1e-11:
+            violation = violations(residual, codes, penalties, positive)
+            atom = violation.argmax()
+            if violation[atom] < 1e-11:
                 return codes
-            free = gram[atom, atom] * codes[atom] + residual[atom]
-            held = np.clip(free, -np.inf if positive else -penalties[atom], penalties[atom])
-            codes[atom] = (free - held) / gram[atom, atom]
+            unpenalised = gram[atom, atom] * codes[atom] + residual[atom]
+            clipped = np.clip(
+                unpenalised, -np.inf if positive else -penalties[atom], penalties[atom]
+            )
+            codes[atom] = (unpenalised - clipped) / gram[atom, atom]
 
         # 2. Newton: with their signs fixed, the active atoms' objective is a quadratic.
         while len(active := np.flatnonzero(codes)):
@@ -39,11 +41,13 @@ def lasso(x, atoms, alpha, l2=0.0, positive=False):
 
 
 def omp(x, atoms, n_nonzero=np.inf, max_error=-1):
-    """Add the atom at the least angle to what is left, and refit them all."""
-    lengths, active, weights = np.linalg.norm(atoms, axis=1), [], np.zeros(0)
-    while (
-        len(active) < n_nonzero and np.square(left := x - weights @ atoms[active]).sum() > max_error
-    ):
-        active.append(np.argmax(np.abs(atoms @ left) / lengths))
+    """Add the atom that is most correlated with the residual, refit all codes, and repeat."""
+    lengths = np.linalg.norm(atoms, axis=1)
+    active, weights = [], np.zeros(0)
+    while len(active) < n_nonzero:
+        residual = x - weights @ atoms[active]
+        if np.square(residual).sum() <= max_error:
+            break
+        active.append(np.argmax(np.abs(atoms @ residual) / lengths))
         weights = np.linalg.lstsq(atoms[active].T, x)[0]
     return np.bincount(np.array(active, int), weights, len(atoms))

@@ -13,7 +13,7 @@ from sparse.problems import AWKWARD, FLOATS, assert_optimal, problem
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sparsetone import encode
-from sparsetone.sparse.ordering import alike_together
+from sparsetone.sparse.ordering import order_by_similarity
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -87,7 +87,7 @@ def test_rows_that_start_from_their_neighbours_reach_the_optimum(kind, positive,
     X = rng.normal(size=(9000, 3)) @ rng.normal(size=(3, 10)) + rng.normal(0, 0.05, (9000, 10))
     X[::100] = 0
     X, atoms = X.astype(dtype), AWKWARD[kind](atoms, rng).astype(dtype)
-    assert sorted(alike_together(X[:1125])) == list(range(1125))
+    assert sorted(order_by_similarity(X[:1125])) == list(range(1125))
     assert_optimal(X, atoms, encode(X, atoms, 0.05, positive=positive), 0.05, positive=positive)
 
 

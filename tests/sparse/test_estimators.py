@@ -247,8 +247,8 @@ def test_sparse_coder_is_encode_in_a_pipeline():
     X, codes, atoms = planted(300)
     coder, mask = st.SparseCoder(atoms, alpha=0.1), X > -0.5
     np.testing.assert_array_equal(coder.transform(X), st.encode(X, atoms, 0.1))
-    found = clone(coder).fit_transform(np.where(mask, X, np.nan), mask=mask)
-    np.testing.assert_array_equal(found, st.encode(X, atoms, 0.1, mask=mask))
+    codes = clone(coder).fit_transform(np.where(mask, X, np.nan), mask=mask)
+    np.testing.assert_array_equal(codes, st.encode(X, atoms, 0.1, mask=mask))
     search = GridSearchCV(make_pipeline(coder, Ridge()), {"sparsecoder__alpha": [0.01, 9]})
     assert search.fit(X, codes[:, 0]).best_params_ == {"sparsecoder__alpha": 0.01}
     assert list(coder.set_output(transform="pandas").transform(X))[-1] == "sparsecoder23"

@@ -13,8 +13,9 @@ from sparsetone.arrays import unit_rows
 
 
 def run_recipe(number, *names):
-    exec(python_blocks("recipes.md")[number], found := {})
-    return [found[name] for name in names]
+    variables = {}
+    exec(python_blocks("recipes.md")[number], variables)
+    return [variables[name] for name in names]
 
 
 def psnr(image, estimate):
@@ -29,9 +30,9 @@ def test_denoising_beats_any_blur():
 
 def test_inpainting_beats_interpolation():
     image, damaged, result = run_recipe(1, "image", "damaged", "result")
-    seen = ~np.isnan(damaged)
-    smooth = gaussian_filter(image * seen, 0.7) / gaussian_filter(1.0 * seen, 0.7)
-    assert psnr(image, result) > psnr(image, np.where(seen, image, smooth)) + 0.5
+    observed = ~np.isnan(damaged)
+    smooth = gaussian_filter(image * observed, 0.7) / gaussian_filter(1.0 * observed, 0.7)
+    assert psnr(image, result) > psnr(image, np.where(observed, image, smooth)) + 0.5
 
 
 def test_the_stains_are_near_the_published_haematoxylin_and_dab():
@@ -46,12 +47,22 @@ def test_the_stains_are_near_the_published_haematoxylin_and_dab():
 @pytest.mark.parametrize(("theirs", "ours"), porting_lines("scikit-learn"))
 def test_each_line_for_scikit_learn_gives_its_answer(theirs, ours):
     X, D = problem(200, 12, 10)
-    given = {"X": X, "D": D, "Z": np.ones((200, 12)), "a": 0.3, "k": 4, "m": 12, "eps": 1, "st": st}
-    expected = eval(theirs, vars(decomposition) | vars(linear_model) | given)
-    found = eval(ours, given)
-    if isinstance(found, np.ndarray):
-        assert found.any()
-        np.testing.assert_allclose(found, expected, atol=1e-3)
+    inputs = {
+        "X": X,
+        "D": D,
+        "Z": np.ones((200, 12)),
+        "a": 0.3,
+        "k": 4,
+        "m": 12,
+        "eps": 1,
+        "st": st,
+    }
+    expected = eval(theirs, vars(decomposition) | vars(linear_model) | inputs)
+    result = eval(ours, inputs)
+    if isinstance(result, np.ndarray):
+        assert result.any()
+        np.testing.assert_allclose(result, expected, atol=1e-3)
     else:  # Two dictionaries, of which ours must be about as good
-        own, found.components_ = found.score(X), expected.components_
-        assert own > 1.03 * found.score(X)
+        our_score = result.score(X)
+        result.components_ = expected.components_
+        assert our_score > 1.03 * result.score(X)

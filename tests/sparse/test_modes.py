@@ -123,8 +123,10 @@ def test_a_mask_is_the_same_as_leaving_features_out(options, dtype):
     codes = encode(np.where(mask, X, np.nan), atoms, mask=mask, **options)
     assert not codes[0].any()
     assert codes[1:].any(axis=1).all()
-    for x, seen, z in zip(X[1:], mask[1:], codes[1:], strict=True):
-        np.testing.assert_allclose(z, encode([x[seen]], atoms[:, seen], **options)[0], atol=2e-3)
+    for x, observed, z in zip(X[1:], mask[1:], codes[1:], strict=True):
+        np.testing.assert_allclose(
+            z, encode([x[observed]], atoms[:, observed], **options)[0], atol=2e-3
+        )
     shared = encode(X, atoms, mask=mask[3].astype(int), **options)
     np.testing.assert_allclose(shared[3], codes[3], atol=1e-5)
 

@@ -52,9 +52,9 @@ def test_every_row_reaches_the_optimum_and_none_is_worse_than_zero(seed):
     # What it costs merely to round the optimum to the rows' type
     slack = np.finfo(X.dtype).eps * np.abs(expected).sum(axis=1) * np.linalg.norm(atoms[0])
     for options in [{}, {"solver": "exact"}, {"tol": 1e-3}, {"tol": 0.2}, {"tol": 5}]:
-        found = objective(X, atoms, encode(X, atoms, alpha, positive=positive, **options), alpha)
-        assert (found <= zero * (1 + 1e-6)).all()
-        assert (found <= best * (1 + 2 * options.get("tol", 5e-5)) + slack**2 + 1e-5 * zero).all()
+        reached = objective(X, atoms, encode(X, atoms, alpha, positive=positive, **options), alpha)
+        assert (reached <= zero * (1 + 1e-6)).all()
+        assert (reached <= best * (1 + 2 * options.get("tol", 5e-5)) + slack**2 + 1e-5 * zero).all()
     pursued = encode(X, atoms, solver="omp", n_nonzero=30)
     assert (objective(X, atoms, pursued, 0) <= zero * (1 + 1e-6)).all()
 

@@ -1,1 +1,1 @@
-"""The sparse-coding engine. It knows nothing of audio. Rows are samples, and atoms."""
+"""The sparse-coding engine. It does not depend on audio. Samples and atoms are both rows."""

@@ -1,4 +1,4 @@
-"""What the dictionary estimators share: scikit-learn's conventions, and coding as ``transform``."""
+"""Base classes of the dictionary estimators, with scikit-learn's conventions and ``transform``."""
 
 from typing import Any, ClassVar, Self
 
@@ -34,7 +34,7 @@ class CodeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return rebuild_rows(codes, self.components_)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
-        """A name for each atom. ``input_features`` is only checked against the fitted features."""
+        """Return a name for each atom. ``input_features`` is checked, but not otherwise used."""
         check_is_fitted(self)
         with as_input_error("input_features"):
             names: Array = super().get_feature_names_out(input_features)
@@ -57,7 +57,10 @@ class CodeTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
 
 class DictionaryEstimator(CodeTransformer):
-    """Subclasses set the parameters named here in their constructors, and learn ``components_``."""
+    """The base class of the estimators that learn a dictionary.
+
+    A subclass sets the parameters below in its constructor, and sets ``components_`` in ``fit``.
+    """
 
     n_components: int | None
     alpha: float | None
@@ -69,7 +72,7 @@ class DictionaryEstimator(CodeTransformer):
     alpha_: float | None
 
     _default_alpha_factor: ClassVar[float] = 1.0
-    _data_alpha: float | None = None
+    _data_alpha: float | None = None  # The default alpha for the training data, before that factor
 
     def transform(self, X: ArrayLike) -> Array:
         """Code ``X`` with the lasso that the dictionary was learned for. No labels are used."""
@@ -80,7 +83,7 @@ class DictionaryEstimator(CodeTransformer):
         return hasattr(self, "components_")
 
     def _read_labelled(self, X: ArrayLike, y: ArrayLike, *, numeric: bool) -> tuple[Any, Array]:
-        """Check the arguments of ``fit``, and choose ``alpha_``. The rows are read as floats."""
+        """Check the arguments of ``fit`` and set ``alpha_``. Return float rows and the targets."""
         check_jobs(self.n_jobs)
         rows = validate_training_rows(self, X)[0]
         targets = validate_targets(self, y, len(rows), numeric=numeric)
@@ -90,12 +93,12 @@ class DictionaryEstimator(CodeTransformer):
         return rows, targets
 
     def _choose_alpha(self, rows: Any, observed: Array | None = None) -> None:
-        """Set ``alpha_``. Rows that are all zero have no scale, so they leave the default open."""
+        """Set ``alpha_``. If all rows are zero, they have no scale, so ``_data_alpha`` is None."""
         self._data_alpha = default_alpha(rows, observed) if self.alpha is None else None
         self.alpha_ = self._alpha()
 
     def _alpha(self) -> float:
-        """``alpha`` if it is set, and otherwise the default for the training data."""
+        """Return ``alpha`` if it is set, and otherwise the default for the training data."""
         if self.alpha is not None:
             return check_number("alpha", self.alpha)
         return self._default_alpha_factor * (self._data_alpha or 1.0)
@@ -111,13 +114,14 @@ class DictionaryEstimator(CodeTransformer):
         )
         return codes
 
-    def _read_out(self, X: ArrayLike, weights: Array) -> Array:
-        """``transform(X) @ weights``, without ever holding all the codes."""
+    def _predict_from_codes(self, X: ArrayLike, weights: Array) -> Array:
+        """Return ``transform(X) @ weights``, without holding all the codes in memory."""
         rows = validate_rows(self, X, reset=False)[0]
         chunks = (rows[span] for span in spans(len(rows), CHUNK_ROWS))
         return np.vstack([self._encode(chunk) @ weights for chunk in chunks])
 
     def _problem(self) -> Problem:
+        """Return the problem that ``transform`` solves."""
         return self._lasso()
 
     def _lasso(self) -> Lasso:
@@ -129,5 +133,6 @@ class DictionaryEstimator(CodeTransformer):
         )
 
     def _atom_count(self, default: int) -> int:
+        """Return the checked ``n_components``, or ``default`` if that is None."""
         count = default if self.n_components is None else self.n_components
         return check_count("n_components", count, MAX_ATOMS)

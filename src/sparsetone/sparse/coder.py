@@ -1,4 +1,4 @@
-"""A dictionary made ready for the kernels: unchecked, single-threaded and reusable."""
+"""A dictionary prepared for the kernels. It is reusable, uses one thread, and checks no input."""
 
 import threading
 from dataclasses import replace
@@ -18,48 +18,59 @@ from sparsetone.sparse.kernels.omp import pursue_rows
 from sparsetone.sparse.kernels.padding import aligned, padded, widened
 from sparsetone.sparse.kernels.reductions import INDEX_BITS
 from sparsetone.sparse.kernels.workspace import Workspace, make_workspace
-from sparsetone.sparse.least_distance import rescue
+from sparsetone.sparse.least_distance import solve_least_distance
 from sparsetone.sparse.limits import choose_lasso_limits, choose_pursuit_limits
-from sparsetone.sparse.ordering import alike_together
+from sparsetone.sparse.ordering import order_by_similarity
 from sparsetone.sparse.problems import Lasso, Problem, Pursuit
 
 MAX_ATOMS = 2**INDEX_BITS
-_RESOLVED_ERROR = 1e-3  # Of a row's energy: the least error that float32 measures well
+# The smallest squared error that float32 measures reliably, as a fraction of the row's energy
+_MIN_FLOAT32_ERROR = 1e-3
+_MIN_BOUND_TOL = 1e-13
+
+# The tiny solver is the faster one only within these sizes.
+_TINY_MAX_FEATURES = 12
+_TINY_MAX_ATOMS = 128
+_TINY_MIN_ROWS = 256
+_TINY_MAX_UNSORTED_RANK = 4  # Above this rank, similar rows must also be next to each other.
 
 
 class Solution(NamedTuple):
-    """For each row: its codes, how far they lower its objective, and whether it converged."""
+    """The result of coding several rows."""
 
-    codes: Array
-    gains: Array
-    solved: Array
+    codes: Array  # (n_rows, n_atoms)
+    gains: Array  # (n_rows,): the objective of zero codes minus that of these; NaN if unreliable
+    solved: Array  # (n_rows,): whether the row converged
 
 
 class Coder:
-    """Solves one problem for any number of rows. Threads may share it.
+    """Solves one problem with one dictionary, for any number of rows. Threads may share a coder.
 
-    One that is ``masked`` takes rows with missing values, and has no Gram matrix for all of them.
+    ``atoms`` has shape (n_atoms, n_features). A ``masked`` coder takes rows with missing values. It
+    builds no shared Gram matrix, because each such row needs a different one.
     """
 
     def __init__(
         self, atoms: Array, problem: Problem, dtype: DTypeLike = np.float32, masked: bool = False
     ) -> None:
         atoms = np.ascontiguousarray(atoms)
-        self.atoms, self.problem, self.dtype = atoms, problem, np.dtype(dtype)
+        self.atoms = atoms
+        self.problem = problem
+        self.dtype = np.dtype(dtype)
         self.scales = inverse_lengths(atoms, problem.l2)
-        # The kernels see unit atoms, each with its own penalty, whatever the data's scale.
-        self.unit = np.empty((padded(len(atoms), dtype), atoms.shape[1]), dtype)
-        np.multiply(atoms, self.scales[:, None].astype(dtype), out=self.unit[: len(atoms)])
-        self.unit[len(atoms) :] = 0
+        # The kernels work on unit-length atoms, so each atom's penalty is scaled to match.
+        self.unit_atoms = np.empty((padded(len(atoms), dtype), atoms.shape[1]), dtype)
+        np.multiply(atoms, self.scales[:, None].astype(dtype), out=self.unit_atoms[: len(atoms)])
+        self.unit_atoms[len(atoms) :] = 0
         self.penalties = problem.alpha * self.scales
-        self.gram = None if masked else gram_of(self.unit)
+        self.gram = None if masked else gram_of(self.unit_atoms)
         self._local = threading.local()
 
     def __reduce__(self) -> tuple[type, tuple[Array, Problem, DTypeLike, bool]]:
         return Coder, (self.atoms, self.problem, self.dtype, self.gram is None)
 
     def __call__(self, rows: Array) -> Array:
-        """The codes of some rows."""
+        """Return the codes of ``rows``."""
         return self.solve(rows).codes
 
     def solve(
@@ -70,135 +81,171 @@ class Coder:
         warm: bool = False,
         observed: Array | None = None,
     ) -> Solution:
-        """Fill ``codes``, which hold zeros or, if ``warm``, where to start.
+        """Solve the problem for ``rows``, a dense or SciPy sparse array (n_rows, n_features).
 
-        ``rows`` may be a SciPy sparse array. If ``observed`` is given, they are zero outside it.
+        The result is written to ``codes``, if given. That array must hold zeros or, if ``warm`` is
+        True, the codes to start from. If the mask ``observed`` is given, ``rows`` must be zero
+        wherever the mask is False.
         """
-        count = rows.shape[0]
+        n_rows = rows.shape[0]
         if codes is None:
-            codes = np.zeros((count, len(self.atoms)), self.dtype)
-        found = Solution(codes, np.empty(count), np.zeros(count, np.bool_))
-        if observed is None and not warm and self._solve_in_lanes(rows, found):
-            self._try_again(self, rows, None, found, warm=False)
-            return found
-        self._solve_in_turn(rows, observed, found, warm)
+            codes = np.zeros((n_rows, len(self.atoms)), self.dtype)
+        solution = Solution(codes, np.empty(n_rows), np.zeros(n_rows, np.bool_))
+        if observed is None and not warm and self._run_tiny_kernel(rows, solution):
+            self._try_again(self, rows, None, solution, warm=False)
+            return solution
+        self._run_general_kernel(rows, observed, solution, warm)
         if self.dtype == np.float32:
-            if not found.solved.all():
+            if not solution.solved.all():
                 warm = isinstance(self.problem, Lasso) and self.problem.bound is None
-                self._try_again(self._precise, rows, observed, found, warm=warm)
+                self._try_again(self._float64_coder, rows, observed, solution, warm=warm)
         elif isinstance(self.problem, Lasso):
-            self._rescue(self.problem, rows, observed, found)
+            self._solve_without_gram(self.problem, rows, observed, solution)
         else:
-            found.solved[:] = True  # Nothing is left that an atom could explain.
-        return found
+            solution.solved[:] = True  # OMP stopped because no atom can reduce the error further.
+        return solution
 
-    def _solve_in_turn(
-        self, rows: Any, observed: Array | None, found: Solution, warm: bool
+    def _run_general_kernel(
+        self, rows: Any, observed: Array | None, solution: Solution, warm: bool
     ) -> None:
-        problem, work, correlations = self.problem, self._workspace(observed), self._correlate(rows)
+        """Fill ``solution`` with the general lasso or OMP kernel, which takes one row at a time."""
+        problem = self.problem
+        work = self._workspace(observed)
+        correlations = self._correlate(rows)
         if work.mask is not None:
             correlations *= work.mask.scales
         energies = np.empty(0) if problem.max_error is None else _energies(rows)
         if isinstance(problem, Pursuit):
             limits = choose_pursuit_limits(problem, self.atoms.shape, self.dtype)
-            pursue_rows(work, limits, correlations, energies, *found)
+            pursue_rows(work, limits, correlations, energies, *solution)
         else:
-            bound, tol = None, max(problem.tolerance(self.dtype), 1e-13)
+            bound = None
             if problem.bound is not None:
+                tol = max(problem.tolerance(self.dtype), _MIN_BOUND_TOL)
                 bound = Bound(problem.max_error is not None, problem.bound, energies, tol)
-            solve_rows(work, self._effort, bound, correlations, warm, *found)
+            solve_rows(work, self._lasso_limits, bound, correlations, warm, *solution)
         if problem.max_error is not None and self.dtype == np.float32:
-            found.solved[problem.max_error < _RESOLVED_ERROR * energies] = False
+            solution.solved[problem.max_error < _MIN_FLOAT32_ERROR * energies] = False
 
-    def _solve_in_lanes(self, rows: Any, found: Solution) -> bool:
-        """Give each row a vector lane, if that pays for so small a problem. Return whether."""
-        problem, (n_atoms, n_features) = self.problem, self.atoms.shape
-        if n_features > 12 or n_atoms > 128 or rows.shape[0] < 256 or isinstance(problem, Pursuit):
+    def _run_tiny_kernel(self, rows: Any, solution: Solution) -> bool:
+        """Use the tiny (SIMD) solver if the problem suits it. Return True if it was used."""
+        problem = self.problem
+        n_atoms, n_features = self.atoms.shape
+        if n_features > _TINY_MAX_FEATURES or n_atoms > _TINY_MAX_ATOMS:
+            return False
+        if rows.shape[0] < _TINY_MIN_ROWS or isinstance(problem, Pursuit):
             return False
         if problem.bound is not None or problem.l2 or problem.max_iter or problem.one_at_a_time:
             return False
         rows = np.require(dense(rows), self.dtype, ["C", "W"])
-        order = alike_together(rows)
-        if order is None and min(n_atoms, n_features) > 4:
-            return False
-        wide = self if self.dtype == np.float64 else self._precise
-        work, even = wide._workspace(None), wide.unit[: n_atoms + n_atoms % 2]
-        atoms = tiny.Atoms(even, work.gram, work.scales, work.penalties, work.negative_barrier)
-        order = np.arange(len(rows)) if order is None else order
+        order = order_by_similarity(rows)
+        if order is None:
+            if min(n_atoms, n_features) > _TINY_MAX_UNSORTED_RANK:
+                return False
+            order = np.arange(len(rows))
+        coder = self if self.dtype == np.float64 else self._float64_coder
+        work = coder._workspace(None)
+        unit_atoms = coder.unit_atoms[: n_atoms + n_atoms % 2]  # The kernel reads atoms in pairs.
+        atoms = tiny.Atoms(
+            unit_atoms, work.gram, work.scales, work.penalties, work.negative_barrier
+        )
         lanes = tiny.make_lanes(n_atoms, n_features)
-        tiny.solve_in_lanes(lanes, atoms, wide._effort, rows, order, *found)
+        tiny.solve_in_lanes(lanes, atoms, coder._lasso_limits, rows, order, *solution)
         return True
 
     def _try_again(
-        self, coder: "Coder", rows: Any, observed: Array | None, found: Solution, *, warm: bool
+        self, coder: "Coder", rows: Any, observed: Array | None, solution: Solution, *, warm: bool
     ) -> None:
-        """Give the unsolved rows to a coder, which starts from their codes if ``warm``."""
-        hard = np.flatnonzero(~found.solved)
-        if not len(hard):
+        """Solve the unsolved rows again with ``coder``, starting from their codes if ``warm``."""
+        unsolved = np.flatnonzero(~solution.solved)
+        if not len(unsolved):
             return
-        start = np.where(warm & ~np.isnan(found.gains[hard, None]), found.codes[hard], 0)
-        seen = None if observed is None else observed[hard]
-        again = coder.solve(rows[hard], start.astype(coder.dtype), warm=True, observed=seen)
-        for whole, part in zip(found, again, strict=True):
-            whole[hard] = part
+        start = np.where(
+            warm & ~np.isnan(solution.gains[unsolved, None]), solution.codes[unsolved], 0
+        )
+        unsolved_mask = None if observed is None else observed[unsolved]
+        retried = coder.solve(
+            rows[unsolved], start.astype(coder.dtype), warm=True, observed=unsolved_mask
+        )
+        for whole, part in zip(solution, retried, strict=True):
+            whole[unsolved] = part
 
-    def _rescue(self, lasso: Lasso, rows: Any, observed: Array | None, found: Solution) -> None:
-        """Solve without the Gram matrix, unless a row merely ran into the caller's ``max_iter``."""
-        codes = found.codes[:, : len(self.atoms)]
-        for row in np.flatnonzero(np.isnan(found.gains) if lasso.max_iter else ~found.solved):
+    def _solve_without_gram(
+        self, lasso: Lasso, rows: Any, observed: Array | None, solution: Solution
+    ) -> None:
+        """Solve the unsolved rows by the least-distance method, which needs no Gram matrix.
+
+        If the caller set ``max_iter``, rows that only reached that limit stay unsolved.
+        """
+        codes = solution.codes[:, : len(self.atoms)]
+        failed = np.isnan(solution.gains) if lasso.max_iter else ~solution.solved
+        for row in np.flatnonzero(failed):
             atoms = self.atoms if observed is None else self.atoms * observed[row]
-            codes[row], found.gains[row] = rescue(dense(rows[[row]])[0], atoms, codes[row], lasso)
-            found.solved[row] = True
+            codes[row], solution.gains[row] = solve_least_distance(
+                dense(rows[[row]])[0], atoms, codes[row], lasso
+            )
+            solution.solved[row] = True
 
     @cached_property
-    def _precise(self) -> "Coder":
-        """The same problem in float64, for rows that float32 cannot resolve."""
+    def _float64_coder(self) -> "Coder":
+        """A float64 coder for the same problem, for rows on which float32 is not precise enough."""
         problem = self.problem
         if isinstance(problem, Lasso):
             problem = replace(problem, tol=problem.tolerance(self.dtype))
         return Coder(self.atoms, problem, np.float64, self.gram is None)
 
     @cached_property
-    def _effort(self) -> LassoLimits:
+    def _lasso_limits(self) -> LassoLimits:
         assert isinstance(self.problem, Lasso)
         return choose_lasso_limits(self.problem, self.penalties, self.atoms.shape[1], self.dtype)
 
     @cached_property
     def _columns(self) -> Array:
-        return widened(self.unit.T)
+        """The transposed unit atoms, with shape (n_features, n_padded_atoms)."""
+        return widened(self.unit_atoms.T)
 
     def _correlate(self, rows: Any) -> Array:
-        correlations = aligned((rows.shape[0], len(self.unit)), self.dtype)
+        """Return the rows' dot products with the unit atoms, of shape (n_rows, n_padded_atoms)."""
+        correlations = aligned((rows.shape[0], len(self.unit_atoms)), self.dtype)
         if isinstance(rows, np.ndarray):
-            np.matmul(rows.astype(self.dtype, copy=False), self.unit.T, out=correlations)
+            np.matmul(rows.astype(self.dtype, copy=False), self.unit_atoms.T, out=correlations)
         else:
             correlations[:] = rows @ self._columns
         return correlations
 
     def _workspace(self, observed: Array | None) -> Workspace:
-        """This thread's own. With a mask, so is the Gram matrix, whose rows are made as needed."""
+        """Return the calling thread's workspace, with a mask for ``observed`` if that is given.
+
+        A masked coder also gives each thread a separate Gram matrix, which the kernels fill as
+        needed.
+        """
         if not hasattr(self._local, "work"):
-            gram = aligned((len(self.unit),) * 2, self.dtype) if self.gram is None else self.gram
-            given = self.scales, self.penalties, self.problem.positive
-            self._local.work = make_workspace(gram, *given)
+            gram = (
+                aligned((len(self.unit_atoms),) * 2, self.dtype) if self.gram is None else self.gram
+            )
+            self._local.work = make_workspace(
+                gram, self.scales, self.penalties, self.problem.positive
+            )
         work: Workspace = self._local.work
         if observed is None:
             return work
+        # The squared length of each unit atom on each row's observed features
         squares = observed.astype(self.dtype) @ np.square(self._columns)
         squares[:, : len(self.atoms)] += (self.problem.l2 * self.scales**2).astype(self.dtype)
-        squares[squares < np.finfo(squares.dtype).eps ** 2] = np.inf
+        squares[squares < np.finfo(squares.dtype).eps ** 2] = np.inf  # These atoms get scale zero.
         scales = np.reciprocal(np.sqrt(squares, out=squares), out=squares)
-        return work._replace(mask=make_mask(observed, scales, self.unit, self._columns))
+        return work._replace(mask=make_mask(observed, scales, self.unit_atoms, self._columns))
 
 
 def _energies(rows: Any) -> Array:
+    """Return the squared norm of each row, in float64."""
     if isinstance(rows, np.ndarray):
         return np.einsum("ij,ij->i", rows, rows, dtype=np.float64)  # type: ignore[no-any-return]
     return rows.astype(np.float64).power(2).sum(axis=1)  # type: ignore[no-any-return]
 
 
 def inverse_lengths(atoms: Array, l2: float = 0.0) -> Array:
-    """What makes each atom a unit one once the l2 term is folded in; 0 for a zero atom."""
+    """Return ``1 / sqrt(squared_length + l2)`` for each atom, or 0 where that is undefined."""
     squares = np.einsum("ij,ij->i", atoms, atoms, dtype=np.float64) + l2
     scales: Array = np.divide(1, np.sqrt(squares), out=np.zeros(len(atoms)), where=squares > 0)
     return scales

@@ -20,16 +20,16 @@ from sparsetone.sparse.learner import draw_atoms
 from sparsetone.sparse.penalty import default_alpha
 from sparsetone.threads import single_blas_thread
 
-_SWEEPS = 20
-_PATIENCE = 3
+_SWEEPS = 20  # The passes of block coordinate descent in each dictionary update
+_PATIENCE = 3  # Learning stops after this many rounds without improvement.
 
 
 class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator):  # type: ignore[misc]
     """Map ``X`` to ``Y``: code a row in one dictionary, and rebuild it in the other.
 
     Each round takes the paper's steps (ii) to (vi), which code ``X`` and ``Y`` in turn and fit
-    each dictionary to the other's codes. They do not descend steadily, so the round that best
-    predicts ``Y`` from ``X`` alone is kept. Learning holds all rows and their codes in memory.
+    each dictionary to the other's codes. These steps do not always lower the error, so the round
+    that best predicts ``Y`` from ``X`` is kept. Learning holds all rows and their codes in memory.
 
     Parameters
     ----------
@@ -39,10 +39,10 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
         The weight of the lasso term. None chooses it from the scale of ``X``. ``Y`` is then
         brought to that scale while learning, since one alpha codes both.
     max_iter : int, default=10
-        The most rounds. Learning also ends after three with no gain.
+        The most rounds. Learning also ends after three rounds without improvement.
     refit : bool, default=True
-        Fit the ``Y`` dictionary by ridge regression on the codes of ``X`` after each round, free
-        of the unit ball. False is the paper's method.
+        Fit the ``Y`` dictionary by ridge regression on the codes of ``X`` after each round, with
+        no limit on the atoms' length. False is the paper's method.
     ridge : float, default=1e-4
         The refit's penalty, relative to an atom's mean energy.
     random_state : int, RandomState or Generator, default=None
@@ -55,7 +55,7 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
     components_ : ndarray of shape (n_components, n_features)
         The atoms.
     target_components_ : ndarray of shape (n_components, n_targets)
-        Their counterparts for ``Y``.
+        The matching atoms for ``Y``.
     alpha_ : float
         The alpha that was used.
     history_ : ndarray of shape (n_iter_,)
@@ -74,7 +74,7 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
     (500, 2)
     """
 
-    _default_alpha_factor = 0.1  # Prediction needs codes that lose little of each row.
+    _default_alpha_factor = 0.1  # Prediction needs codes that reconstruct each row closely.
 
     def __init__(
         self,
@@ -97,22 +97,21 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn both dictionaries. ``y`` has one or two dimensions."""
-        given_x, given_y = self._read_labelled(X, y, numeric=True)
-        rounds, ridge = check_count("max_iter", self.max_iter), check_number("ridge", self.ridge)
+        rows, checked_y = self._read_labelled(X, y, numeric=True)
+        max_rounds = check_count("max_iter", self.max_iter)
+        ridge = check_number("ridge", self.ridge)
         refit = check_flag("refit", self.refit)
-        # The atoms are often nearly parallel, which float32 would not resolve.
-        inputs = np.asarray(given_x[:], np.float64)
-        targets = given_y.reshape(len(inputs), -1)
-        unit = self._target_unit(targets)
-        targets = targets / unit
+        # The atoms are often nearly parallel, and float32 is not precise enough for that.
+        inputs = np.asarray(rows[:], np.float64)
+        targets = checked_y.reshape(len(inputs), -1)
+        y_scale = self._target_scale(targets)
+        targets = targets / y_scale
         atoms_x = draw_atoms(inputs, self._atom_count(64), make_rng(self.random_state))  # (i)
         atoms_y = np.zeros((len(atoms_x), targets.shape[1]))
         errors: list[float] = []
         with single_blas_thread():
             codes = self._code(inputs, atoms_x)  # (ii)
-            while len(errors) < rounds and (
-                not errors or len(errors) - np.argmin(errors) <= _PATIENCE
-            ):
+            for round_ in range(max_rounds):
                 atoms_y = _fit_atoms(codes, targets, atoms_y)  # (iii)
                 codes = self._code(targets, atoms_y)  # (iv)
                 atoms_x = _fit_atoms(codes, inputs, atoms_x)  # (v)
@@ -121,28 +120,34 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
                 atoms_y = _fit_atoms(codes, targets, atoms_y)
 
                 codes = self._code(inputs, atoms_x)  # (ii) of the next round, and a prediction
-                used = (
-                    solve_ridge(codes.T @ codes, codes.T @ targets, ridge / len(atoms_x))
-                    if refit
-                    else atoms_y
-                )
-                errors.append(unit**2 * float(np.mean(np.square(codes @ used - targets))))
+                if refit:
+                    readout = solve_ridge(codes.T @ codes, codes.T @ targets, ridge / len(atoms_x))
+                else:
+                    readout = atoms_y
+                errors.append(y_scale**2 * float(np.mean(np.square(codes @ readout - targets))))
                 if errors[-1] == min(errors):
                     self.components_ = atoms_x
-                    self.target_components_ = unit * used.reshape(len(used), *given_y.shape[1:])
-        self.history_, self.n_iter_ = np.array(errors), len(errors)
+                    shape = len(readout), *checked_y.shape[1:]
+                    self.target_components_ = y_scale * readout.reshape(shape)
+                if round_ - np.argmin(errors) >= _PATIENCE:
+                    break
+        self.history_ = np.array(errors)
+        self.n_iter_ = len(errors)
         self._warn_if_codes_are_zero(inputs)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
-        """The ``Y`` of each row."""
+        """Predict ``Y`` for each row of ``X``."""
         check_is_fitted(self)
         weights = self.target_components_
-        found = self._read_out(X, weights.reshape(len(weights), -1))
-        return found.reshape(len(found), *weights.shape[1:])
+        predictions = self._predict_from_codes(X, weights.reshape(len(weights), -1))
+        return predictions.reshape(len(predictions), *weights.shape[1:])
 
-    def _target_unit(self, targets: Array) -> float:
-        """What to divide the targets by, so that the default alpha suits them as it suits ``X``."""
+    def _target_scale(self, targets: Array) -> float:
+        """Return the divisor that brings the targets to the scale of ``X``.
+
+        The default alpha then suits both. If the user set ``alpha``, the divisor is one.
+        """
         if self._data_alpha is None:
             return 1.0
         return (default_alpha(targets) or self._data_alpha) / self._data_alpha
@@ -152,13 +157,11 @@ class CoupledDictionary(MultiOutputMixin, RegressorMixin, DictionaryEstimator): 
 
 
 def _fit_atoms(codes: Array, rows: Array, start: Array) -> Array:
-    """The atoms in the unit ball that best rebuild the rows from fixed codes (eq. 5)."""
+    """Return the atoms in the unit ball that best reconstruct the rows from fixed codes (eq. 5)."""
     atoms = widened(start)
     statistics = Statistics(atoms)
-    statistics.A[:, : len(atoms)], statistics.B[:, : rows.shape[1]] = (
-        codes.T @ codes,
-        codes.T @ rows,
-    )
+    statistics.A[:, : len(atoms)] = codes.T @ codes
+    statistics.B[:, : rows.shape[1]] = codes.T @ rows
     for _ in range(_SWEEPS):
         statistics.sweep(atoms)
     return atoms[:, : start.shape[1]].copy()

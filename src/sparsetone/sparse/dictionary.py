@@ -1,4 +1,4 @@
-"""A learned dictionary as a model stores it, and its atoms as people look at them."""
+"""A learned dictionary in the form that models store, and its atoms in a form for display."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sparsetone.sparse.coder import Coder
 
 TOP_ATOMS = 8
-"""How many atoms a model names as the weightiest."""
+"""The number of top atoms that a model lists."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,17 +24,17 @@ class Dictionary:
     alpha: float
     history: Array
     tol: float | None = None
-    atom_classes: Array | None = None  # For a label-consistent dictionary, by class number
+    atom_classes: Array | None = None  # Each atom's class number, in a label-consistent dictionary
 
     @classmethod
     def of(cls, estimator: Any) -> Self:
-        """The dictionary of one of the engine's fitted estimators."""
+        """Return the dictionary of a fitted dictionary estimator."""
         classes = getattr(estimator, "atom_classes_", None)
         atoms, alpha = estimator.components_, estimator.alpha_
         return cls(atoms, alpha, estimator.history_, atom_classes=classes)
 
     def __call__(self, rows: Array) -> Array:
-        """The codes of some rows."""
+        """Return the codes of ``rows``."""
         return self._coder(rows)
 
     @cached_property
@@ -47,7 +47,7 @@ class Dictionary:
 
 @dataclass(frozen=True, eq=False)
 class Atoms:
-    """One dictionary's atoms, as arrays in their own axes.
+    """One dictionary's atoms, reshaped for display, with labelled axes.
 
     Attributes
     ----------
@@ -63,7 +63,7 @@ class Atoms:
     history : ndarray
         The objective at each step of learning.
     history_axes : tuple of str
-        What those steps and that objective are.
+        Axis labels for ``history``: the name of a step, and the name of the objective.
 
     Examples
     --------
@@ -81,10 +81,10 @@ class Atoms:
 
 
 class AtomChoice(NamedTuple):
-    """One atom of a model: in which dictionary, its weight, with which sign and at which band."""
+    """One atom of a model, with the weight that the model gives it."""
 
-    dictionary: int
-    atom: int
+    dictionary: int  # The index of the dictionary within the model
+    atom: int  # The index of the atom within that dictionary
     weight: float
-    sign: int = 1
-    position: int = 0
+    sign: int = 1  # The sign of the codes that the weight applies to
+    position: int = 0  # The index of the band position at which the atom is used

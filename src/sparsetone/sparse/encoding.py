@@ -1,5 +1,6 @@
-"""The public coder: it checks its arguments, then spreads chunks of rows over threads."""
+"""The public function ``encode``: it checks its arguments, and codes chunks of rows on threads."""
 
+import math
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,12 @@ from sparsetone.threads import single_blas_thread, thread_map
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+
+_MIN_CHUNK_ROWS = 64  # Rows are not split into smaller chunks just to use more threads.
+_TARGET_CHUNKS = 8
+_CACHE_VALUES = 1 << 19  # About this many values of a chunk's rows or codes fit in the cache.
+_BLAS_ROWS = 256  # A chunk may always have this many rows, to keep matrix products efficient.
 
 
 def encode(
@@ -68,7 +75,8 @@ def encode(
         The most atoms for a row, with ``solver="omp"``.
     max_error : float, default=None
         A bound on each row's squared error, in place of ``alpha``. The lasso finds the least L1
-        norm within it, and OMP stops once it is met. A row that cannot gets its least error.
+        norm within it, and OMP stops once it is met. A row that cannot meet the bound gets the
+        codes with the least error.
     max_l1 : float, default=None
         A bound on each row's L1 norm, in place of ``alpha``. The lasso finds the least error
         within it.
@@ -114,7 +122,8 @@ def encode(
         warm=init is not None,
     )
     start = None if init is None else as_matrix("init", init, (rows.shape[0], len(atoms)))
-    observed, sparse = as_mask(mask, rows.shape), check_flag("sparse", sparse)
+    observed = as_mask(mask, rows.shape)
+    sparse = check_flag("sparse", sparse)
     return encode_checked(rows, atoms, problem, n_jobs, observed, start, sparse=sparse)
 
 
@@ -128,70 +137,91 @@ def encode_checked(
     *,
     sparse: bool = False,
 ) -> Any:
-    """:func:`encode`, once all is checked but whether the arrays' values are finite."""
+    """Do the work of :func:`encode`, on arguments that are already checked.
+
+    Only the check for NaN and infinity is left, and it is done here as the arrays are read.
+    ``start`` holds the codes for a warm start.
+    """
     check_jobs(n_jobs)
-    count, dtype = rows.shape[0], float_type(rows)
-    working = np.dtype(np.float64) if getattr(problem, "one_at_a_time", False) else dtype
-    plain = isinstance(problem, Lasso) and problem.bound is None and observed is None
-    if plain and start is None and count and worth_screening(count, len(atoms)):
+    n_rows = rows.shape[0]
+    dtype = float_type(rows)
+    is_exact = isinstance(problem, Lasso) and problem.one_at_a_time
+    working_dtype = np.dtype(np.float64) if is_exact else dtype
+    is_plain_lasso = isinstance(problem, Lasso) and problem.bound is None and observed is None
+    if is_plain_lasso and start is None and n_rows and worth_screening(n_rows, len(atoms)):
         assert isinstance(problem, Lasso)
         with single_blas_thread():
-            few = dense(read_rows(rows, slice(None), None)[0])
-            codes, missed = encode_screened(few, np.ascontiguousarray(atoms, working), problem)
-        _warn_unsolved(missed, count)
-        return _compress(codes.astype(dtype)) if sparse else codes.astype(dtype, copy=False)
+            all_rows = dense(read_rows(rows, slice(None), None)[0])
+            working_atoms = np.ascontiguousarray(atoms, working_dtype)
+            codes, n_unsolved = encode_screened(all_rows, working_atoms, problem)
+        _warn_unsolved(n_unsolved, n_rows)
+        return _to_csr(codes.astype(dtype)) if sparse else codes.astype(dtype, copy=False)
 
     with single_blas_thread():
         check_finite("dictionary", atoms)
-        coder = Coder(atoms, problem, working, masked=observed is not None)
-    result = np.zeros((0 if sparse else count, len(atoms)), dtype)
+        coder = Coder(atoms, problem, working_dtype, masked=observed is not None)
+    result = np.zeros((0 if sparse else n_rows, len(atoms)), dtype)
 
     def encode_chunk(span: slice) -> tuple[Any, int]:
-        chunk, seen = read_rows(rows, span, observed)
-        in_place = not sparse and working == dtype
-        codes = result[span] if in_place else np.zeros((chunk.shape[0], len(atoms)), working)
+        """Code one chunk. Return its sparse codes (None if dense), and how many rows failed."""
+        chunk, chunk_mask = read_rows(rows, span, observed)
+        in_place = not sparse and working_dtype == dtype
+        codes = result[span] if in_place else np.zeros((chunk.shape[0], len(atoms)), working_dtype)
         if start is not None:
             codes[:] = dense(start[span])
             check_finite("init", codes)
-        solved = coder.solve(chunk, codes, warm=start is not None, observed=seen).solved
+        solved = coder.solve(chunk, codes, warm=start is not None, observed=chunk_mask).solved
         if not (sparse or in_place):
             result[span] = codes
-        part = _compress(codes.astype(dtype, copy=False)) if sparse else None
-        return part, len(solved) - int(np.count_nonzero(solved))
+        sparse_codes = _to_csr(codes.astype(dtype, copy=False)) if sparse else None
+        return sparse_codes, len(solved) - int(np.count_nonzero(solved))
 
-    chunks = spans(count, chunk_rows(count, *atoms.shape)) or [slice(0, 0)]
-    parts, unsolved = zip(*thread_map(encode_chunk, chunks, n_jobs), strict=True)
-    _warn_unsolved(sum(unsolved), count)
+    chunks = spans(n_rows, chunk_rows(n_rows, *atoms.shape)) or [slice(0, 0)]
+    sparse_chunks, unsolved_counts = zip(*thread_map(encode_chunk, chunks, n_jobs), strict=True)
+    _warn_unsolved(sum(unsolved_counts), n_rows)
     if not sparse:
         return result
     from scipy.sparse import vstack
 
-    return vstack(parts, format="csr")
+    return vstack(sparse_chunks, format="csr")
 
 
 def chunk_rows(n_rows: int, n_atoms: int, n_features: int) -> int:
-    """Chunks numerous enough to share out, large enough for BLAS, and small enough for caches."""
-    largest = max(256, (1 << 19) // max(n_atoms, n_features))
-    count = max(-(-n_rows // largest), min(8, n_rows // 64), 1)
-    return max(1, -(-n_rows // (count + count % 2 if count > 1 else 1)))
+    """Return the number of rows in each chunk. It does not depend on the number of threads.
+
+    There should be enough chunks to keep several threads busy. Each chunk should be large enough
+    for efficient matrix products, and small enough to fit in the cache.
+    """
+    max_rows = max(_BLAS_ROWS, _CACHE_VALUES // max(n_atoms, n_features))
+    chunks_for_cache = math.ceil(n_rows / max_rows)
+    chunks_for_threads = min(_TARGET_CHUNKS, n_rows // _MIN_CHUNK_ROWS)
+    n_chunks = max(chunks_for_cache, chunks_for_threads, 1)
+    if n_chunks > 1:
+        n_chunks += n_chunks % 2  # An even number divides equally between two threads.
+    return max(1, math.ceil(n_rows / n_chunks))
 
 
 def _check_shapes(rows: Array, atoms: Array) -> None:
     if rows.shape[1] != atoms.shape[1]:
         raise InputError(
             f"X has {rows.shape[1]} columns but dictionary has {atoms.shape[1]}: "
-            "both hold one vector in each row"
+            "both must have one column for each feature"
         )
     if not 1 <= len(atoms) <= MAX_ATOMS or not atoms.shape[1]:
         raise InputError(f"dictionary must have 1 to {MAX_ATOMS:,} atoms, not shape {atoms.shape}")
 
 
-def _compress(codes: Array) -> "csr_array":
+def _to_csr(codes: Array) -> "csr_array":
+    """Convert dense codes to a CSR array."""
     from scipy.sparse import csr_array
 
-    where = np.flatnonzero(codes != 0).astype(np.int32)
-    starts = np.searchsorted(where, np.arange(len(codes) + 1) * codes.shape[1]).astype(np.int32)
-    return csr_array((codes.ravel()[where], where % codes.shape[1], starts), shape=codes.shape)
+    nonzero = np.flatnonzero(codes != 0).astype(np.int32)
+    row_starts = np.searchsorted(nonzero, np.arange(len(codes) + 1) * codes.shape[1]).astype(
+        np.int32
+    )
+    return csr_array(
+        (codes.ravel()[nonzero], nonzero % codes.shape[1], row_starts), shape=codes.shape
+    )
 
 
 def _warn_unsolved(count: int, total: int) -> None:

@@ -18,6 +18,8 @@ from sparsetone.sparse.stacking import StackedDictionary, sample_rows
 from sparsetone.sparse.validation import validate_targets
 from sparsetone.threads import thread_map
 
+_ATOMS_PER_CLASS = 16
+
 
 class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):
     """Learn atoms that rebuild the rows and are used by one class each, minimising::
@@ -42,7 +44,7 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):
     classifier_weight : float, default=0
         The weight of the optional classifier term.
     ridge : float, default=0.01
-        The penalty of the start for ``A`` and of the refit, relative to an atom's mean energy.
+        The ridge penalty for the initial ``A`` and the refit, relative to an atom's mean energy.
     readout : "refit" or "joint", default="refit"
         Predict by ridge regression on codes found without labels, or by the learned ``W``.
     max_iter, batch_size : int, default=40 and 512
@@ -116,63 +118,68 @@ class LabelConsistentDictionary(ClassifierMixin, StackedDictionary):
         rng = make_rng(self.random_state)
         self.classes_, row_classes = np.unique(labels, return_inverse=True)
         n_classes = len(self.classes_)
-        count = max(self._atom_count(16 * n_classes), n_classes)
-        if count > MAX_ATOMS:
+        n_atoms = max(self._atom_count(_ATOMS_PER_CLASS * n_classes), n_classes)
+        if n_atoms > MAX_ATOMS:
             raise InputError(f"y has {n_classes:,} classes, and the limit is {MAX_ATOMS:,}")
-        atom_classes = np.sort(np.arange(count) % n_classes)
-        sizes = np.bincount(atom_classes)
+        atom_classes = np.sort(np.arange(n_atoms) % n_classes)
+        atom_counts = np.bincount(atom_classes)
 
-        # One-hot rows scaled by the root of the class's atom count pose the same problem as Q.
+        # q repeats a class's column once for each atom of the class. A one-hot row, scaled by the
+        # square root of that number of atoms, gives the same problem with fewer columns.
         one_hot = np.eye(n_classes, dtype=rows.dtype)[row_classes]
-        self.supervision_ = self._label_weight(rows, np.sqrt(sizes)[row_classes, None], rng)
-        # For the same reason the classifier term only adds weight to the same columns.
-        weights = self.supervision_ * sizes + classifier_weight
-        start = self._class_dictionaries(rows, row_classes, sizes, rng)
-        joint = self._learn_stacked(rows, one_hot, weights, start, rng, (atom_classes, row_classes))
+        self.supervision_ = self._label_weight(rows, np.sqrt(atom_counts)[row_classes, None], rng)
+        # h has the same one-hot columns, so the classifier term only adds to their weight.
+        weights = self.supervision_ * atom_counts + classifier_weight
+        initial_atoms = self._class_dictionaries(rows, row_classes, atom_counts, rng)
+        joint_coef = self._learn_stacked(
+            rows, one_hot, weights, initial_atoms, rng, (atom_classes, row_classes)
+        )
 
         self.atom_classes_ = self.classes_[atom_classes]
-        coef, intercept = (
-            (joint, np.zeros(n_classes))
-            if self.readout == "joint"
-            else self._refit(rows, one_hot, rng)
-        )
+        if self.readout == "joint":
+            coef, intercept = joint_coef, np.zeros(n_classes)
+        else:
+            coef, intercept = self._refit(rows, one_hot, rng)
         self.coef_: Array = coef.T
         self.intercept_: Array = intercept
         self._warn_if_codes_are_zero(rows)
         return self
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """A score for each class, or for two classes one score that is positive for the second."""
+        """Return a score for each class. With two classes, return the second minus the first."""
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> Array:
-        """The class of each row."""
+        """Predict the class of each row."""
         best = self._scores(X).argmax(axis=1)
         labels: Array = self.classes_[best]
         return labels
 
     def activation_profiles(self, X: ArrayLike, y: ArrayLike) -> Profiles:
-        """How much each class of some rows uses each atom (thesis Figure 9)."""
+        """Return how much the rows of each class use each atom (thesis Figure 9)."""
         codes = np.asarray(self.transform(X))
         labels = validate_targets(self, y, len(codes), numeric=False)
         return Profiles.of(codes, labels, self.atom_classes_)
 
     def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        scores: Array = self._read_out(X, self.coef_.T) + self.intercept_
+        scores: Array = self._predict_from_codes(X, self.coef_.T) + self.intercept_
         return scores
 
     def _class_dictionaries(
-        self, rows: Array, row_classes: Array, sizes: Array, rng: np.random.Generator
+        self, rows: Array, row_classes: Array, atom_counts: Array, rng: np.random.Generator
     ) -> Array:
+        """Learn a small dictionary for each class, and return all their atoms in class order."""
         lasso, schedule = self._lasso(), self._schedule()
         schedule = replace(schedule, max_iter=max(schedule.max_iter // 4, 1))
-        generators = rng.spawn(len(sizes))
+        generators = rng.spawn(len(atom_counts))
 
         def learn(index: int) -> Array:
-            members, own = np.flatnonzero(row_classes == index), generators[index]
-            some = members[sample_rows(len(members), schedule.max_iter * schedule.batch_size, own)]
-            return learn_dictionary(rows[some], sizes[index], lasso, schedule, own, 1).atoms
+            class_rng = generators[index]
+            members = np.flatnonzero(row_classes == index)
+            max_rows = schedule.max_iter * schedule.batch_size
+            sample = rows[members[sample_rows(len(members), max_rows, class_rng)]]
+            return learn_dictionary(sample, atom_counts[index], lasso, schedule, class_rng, 1).atoms
 
-        return np.vstack(thread_map(learn, range(len(sizes)), self.n_jobs))
+        return np.vstack(thread_map(learn, range(len(atom_counts)), self.n_jobs))

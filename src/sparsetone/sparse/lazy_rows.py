@@ -1,4 +1,4 @@
-"""Rows that stay in their storage until some of them are needed."""
+"""Arrays on disk whose rows are read only when they are needed."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -35,5 +35,5 @@ class LazyRows:
         if isinstance(rows, slice):
             return np.asarray(self.source[rows], self.dtype)
         # HDF5 needs increasing row numbers, with no repeats.
-        distinct, places = np.unique(rows, return_inverse=True)
-        return np.asarray(self.source[distinct], self.dtype)[places]
+        distinct, positions = np.unique(rows, return_inverse=True)
+        return np.asarray(self.source[distinct], self.dtype)[positions]

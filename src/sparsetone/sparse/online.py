@@ -38,12 +38,12 @@ class OnlineDictionary(DictionaryEstimator):
         In place of those terms, give each row at most this many atoms, by orthogonal matching
         pursuit. This is the problem that K-SVD solves, and the atoms then have unit length.
     positive_codes, positive_atoms : bool, default=False
-        Allow no negative values in the one or the other.
+        Allow no negative codes, or no negative values in the atoms.
     max_iter, batch_size : int, default=80 and 512
         How many mini-batches ``fit`` takes, and of how many rows. Its cost does not grow with
         the number of samples; raise ``max_iter`` to make use of more of them.
     forgetting : float, default=5
-        Batch ``t`` shrinks the running statistics by ``(1 - 1/t) ** forgetting``; 0 keeps all.
+        Batch ``t`` multiplies the running statistics by ``(1 - 1/t) ** forgetting``; 0 keeps all.
         With a mask, the exponent is up to eight times larger.
     init : shape (n_components, n_features), default=None
         The atoms to start from, in place of random rows. Zero and repeated atoms are replaced.
@@ -113,22 +113,23 @@ class OnlineDictionary(DictionaryEstimator):
         return self._learn(rows, observed, batches)
 
     def partial_fit(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> Self:
-        """Learn from each row of ``X`` once, in order, going on from earlier calls.
+        """Learn from each row of ``X`` once, in order, continuing from earlier calls.
 
-        Parameters that were set in between take effect, but the number of atoms is fixed. The
-        default ``alpha`` is chosen in the first call whose rows are not all zero, and then stays.
+        Parameters that were set between calls take effect, but the number of atoms is fixed. The
+        default ``alpha`` is chosen in the first call whose rows are not all zero, and is then kept.
         """
         started = hasattr(self, "_learner")
         rows, observed = validate_training_rows(self, X, mask, reset=not started)
         if self._data_alpha is None:
             self._choose_alpha(rows, observed)
-        cuts = spans(rows.shape[0], self._schedule().batch_size)
+        batch_spans = spans(rows.shape[0], self._schedule().batch_size)
         if not started:
             self._learner = self._start(rows, observed, make_rng(self.random_state))
         elif self._atom_count(len(self._learner.atoms)) != len(self._learner.atoms):
             raise InputError("n_components cannot change between calls of partial_fit")
         self._learner.configure(self._problem(), self._forgetting(), self._positive_atoms())
-        return self._learn(rows, observed, (np.r_[cut] for cut in cuts))
+        batches = (np.arange(span.start, span.stop) for span in batch_spans)
+        return self._learn(rows, observed, batches)
 
     def transform(self, X: ArrayLike, mask: ArrayLike | None = None) -> Array:
         """Code ``X`` in the way that the dictionary was learned for."""
@@ -140,15 +141,16 @@ class OnlineDictionary(DictionaryEstimator):
         return self.fit(X, mask=mask).transform(X, mask)
 
     def score(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> float:
-        """The mean objective on ``X``, negated so that higher is better."""
+        """Return the mean objective on ``X``, negated so that higher is better."""
         check_is_fitted(self)
         rows, observed = validate_rows(self, X, mask, reset=False)
-        problem, total = self._problem(), 0.0
+        problem = self._problem()
+        total = 0.0
         for span in spans(rows.shape[0], CHUNK_ROWS):
-            some, seen = read_rows(rows, span, observed)
-            codes = self._encode(some, seen).astype(np.float64)
-            errors = np.square(dense(some) - codes @ self.components_)
-            total += 0.5 * (errors if seen is None else errors[seen]).sum()
+            chunk, chunk_mask = read_rows(rows, span, observed)
+            codes = self._encode(chunk, chunk_mask).astype(np.float64)
+            errors = np.square(dense(chunk) - codes @ self.components_)
+            total += 0.5 * (errors if chunk_mask is None else errors[chunk_mask]).sum()
             total += problem.alpha * np.abs(codes).sum() + 0.5 * problem.l2 * np.square(codes).sum()
         return -float(total / rows.shape[0])
 
@@ -169,6 +171,7 @@ class OnlineDictionary(DictionaryEstimator):
         )
 
     def _start(self, rows: Any, observed: Array | None, rng: np.random.Generator) -> Learner:
+        """Return a learner whose atoms come from ``init``, or from random rows."""
         if self.init is None:
             atoms = draw_atoms(rows, self._atom_count(rows.shape[1]), rng, observed)
         else:
@@ -192,6 +195,8 @@ class OnlineDictionary(DictionaryEstimator):
         return check_number("forgetting", self.forgetting)
 
     def _learn(self, rows: Any, observed: Array | None, batches: Iterable[Array]) -> Self:
+        """Learn from the batches, and set the fitted attributes."""
+
         def read(indices: Array) -> Array:
             return dense(read_rows(rows, indices, observed)[0])
 

@@ -1,4 +1,4 @@
-"""What a coder is asked to solve for each row, and the check of users' arguments that makes it."""
+"""The problems that a coder can solve, and the checks that turn user arguments into a problem."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
@@ -18,15 +18,17 @@ from sparsetone.errors import (
 
 Solver = Literal["auto", "exact", "omp"]
 LOOSE_TOL = 0.1
-"""From this ``tol`` up, descent alone solves a lasso, which is several times faster."""
+"""With at least this ``tol``, the lasso uses only coordinate descent, and is much faster."""
 
 
 @dataclass(frozen=True)
 class Lasso:
-    """``0.5 * |x - z @ atoms|^2 + |alpha * z|_1 + 0.5 * l2 * |z|^2``, and when to stop.
+    """The problem of minimising ``0.5 * |x - z @ atoms|^2 + |alpha * z|_1 + 0.5 * l2 * |z|^2``.
 
-    A row is solved when no optimality condition is off by more than ``tol * alpha``. Under a
-    bound, ``alpha`` is one, and each row has it scaled until the bound is met.
+    A row is solved when no optimality condition is violated by more than ``tol * alpha``. With a
+    bound (``max_error`` or ``max_l1``), ``alpha`` is one, and the solver scales it for each row
+    until the bound is met. ``one_at_a_time`` selects the "exact" solver, which takes one descent
+    step in each round and works in float64.
     """
 
     alpha: float | Array
@@ -40,10 +42,11 @@ class Lasso:
 
     @property
     def bound(self) -> float | None:
+        """The value of ``max_error`` or ``max_l1``, or None if there is no bound."""
         return self.max_l1 if self.max_error is None else self.max_error
 
     def tolerance(self, dtype: DTypeLike) -> float:
-        """``tol``, or the default for a float type."""
+        """Return ``tol``, or the default for ``dtype``. With a bound, it is below ``LOOSE_TOL``."""
         if self.tol is None:
             return 5e-5 if np.dtype(dtype) == np.float32 else 1e-9
         return self.tol if self.bound is None else min(self.tol, LOOSE_TOL / 2)
@@ -51,7 +54,7 @@ class Lasso:
 
 @dataclass(frozen=True)
 class Pursuit:
-    """Orthogonal matching pursuit, until either limit is reached."""
+    """Orthogonal matching pursuit, which stops at ``n_nonzero`` atoms or at ``max_error``."""
 
     alpha: ClassVar[float] = 0.0
     l2: ClassVar[float] = 0.0
@@ -78,23 +81,30 @@ def check_problem(
     max_iter: int | None = None,
     warm: bool = False,
 ) -> Problem:
-    """The problem that the arguments of :func:`encode` name. Any that does not apply is refused."""
+    """Return the problem that the arguments of :func:`encode` describe.
+
+    Raise InputError for an invalid argument, or for one that does not apply to the problem.
+    ``warm`` says whether ``init`` was given.
+    """
     check_choice("solver", solver, get_args(Solver))
     positive = check_flag("positive", positive)
     penalties = _check_alpha(1.0 if alpha is None else alpha, n_atoms)
     l2 = check_number("l2", l2)
-    max_error, max_l1, tol = (
-        None if value is None else check_number(name, value)
-        for name, value in [("max_error", max_error), ("max_l1", max_l1), ("tol", tol)]
-    )
-    n_nonzero, max_iter = (
-        None if value is None else check_count(name, value)
-        for name, value in [("n_nonzero", n_nonzero), ("max_iter", max_iter)]
-    )
+    if max_error is not None:
+        max_error = check_number("max_error", max_error)
+    if max_l1 is not None:
+        max_l1 = check_number("max_l1", max_l1)
+    if tol is not None:
+        tol = check_number("tol", tol)
+    if n_nonzero is not None:
+        n_nonzero = check_count("n_nonzero", n_nonzero)
+    if max_iter is not None:
+        max_iter = check_count("max_iter", max_iter)
+
     if solver == "omp":
         if n_nonzero is None and max_error is None:
             raise InputError("solver='omp' needs n_nonzero or max_error, to know when to stop")
-        _refuse(
+        _refuse_arguments(
             "OMP, which stops at n_nonzero or max_error",
             alpha=alpha is not None and np.any(penalties),
             l2=l2,
@@ -108,7 +118,7 @@ def check_problem(
     if n_nonzero is not None:
         raise InputError("n_nonzero applies only to solver='omp'")
     if max_error is not None or max_l1 is not None:
-        _refuse(
+        _refuse_arguments(
             f"the lasso under {'max_l1' if max_error is None else 'max_error'}",
             alpha=alpha is not None,
             l2=l2,
@@ -116,16 +126,20 @@ def check_problem(
             init=warm,
         )
     exact = solver == "exact"
-    tol = 0.0 if exact and tol is None else tol
+    if exact and tol is None:
+        tol = 0.0
     return Lasso(penalties, l2, positive, tol, max_iter, exact, max_error, max_l1)
 
 
-def _refuse(problem: str, **given: object) -> None:
-    for name in filter(given.get, given):
-        raise InputError(f"{name} does not apply to {problem}")
+def _refuse_arguments(problem: str, **is_set: object) -> None:
+    """Raise InputError for the first argument that is set, since none applies to ``problem``."""
+    for name, value in is_set.items():
+        if value:
+            raise InputError(f"{name} does not apply to {problem}")
 
 
 def _check_alpha(alpha: ArrayLike, n_atoms: int) -> float | Array:
+    """Return ``alpha`` as a float, or as an array with a penalty for each atom."""
     with as_input_error("alpha"):
         penalties = np.asarray(alpha)
     if not penalties.ndim:

@@ -18,9 +18,10 @@ class Profiles:
     activations : ndarray of shape (n_classes, n_atoms)
         The mean absolute code of each atom in each class.
     atom_classes : ndarray of shape (n_atoms,)
-        Each atom's own class, if the dictionary is label-consistent.
+        The class that each atom belongs to, if the dictionary is label-consistent.
     own_shares : ndarray of shape (n_atoms,)
-        Each atom's share of activation in its own class or, if it has none, its strongest.
+        The fraction of each atom's activation that comes from the atom's class. Without
+        ``atom_classes``, the class that uses the atom most is taken.
 
     Examples
     --------
@@ -34,18 +35,19 @@ class Profiles:
 
     @classmethod
     def of(cls, codes: Array, labels: Array, atom_classes: Array | None = None) -> Self:
-        """The profiles of some rows' codes."""
+        """Return the profiles of ``codes``, given the class label of each row."""
         classes = np.unique(labels)
         means = np.array([np.abs(codes[labels == label]).mean(axis=0) for label in classes])
         return cls(classes, means, atom_classes)
 
     @property
     def own_shares(self) -> Array:
-        """Each atom's share of activation in its own class or, if it has none, its strongest."""
+        """The fraction of each atom's activation in its class, or else in its top class."""
         if self.atom_classes is None:
-            own = self.activations.max(axis=0)
+            in_class = self.activations.max(axis=0)
         else:
-            own = (self.activations * (self.classes[:, None] == self.atom_classes)).sum(axis=0)
+            is_atom_class = self.classes[:, None] == self.atom_classes
+            in_class = (self.activations * is_atom_class).sum(axis=0)
         totals = self.activations.sum(axis=0)
-        shares: Array = own / np.where(totals > 0, totals, 1)
+        shares: Array = in_class / np.where(totals > 0, totals, 1)
         return shares

@@ -34,11 +34,12 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
     label_share : float, default=0.1
         The labels' share of the energy, if ``supervision`` is None.
     ridge : float, default=0.01
-        The penalty of the start for ``W`` and of the refit, relative to an atom's mean energy.
+        The ridge penalty for the initial ``W`` and the refit, relative to an atom's mean energy.
     readout : "refit" or "joint", default="refit"
         Predict by ridge regression on codes found without targets, or by the learned ``W``.
     max_iter, batch_size : int, default=80 and 512
-        How many mini-batches to learn from, and of how many rows. The start takes half as many.
+        How many mini-batches to learn from, and of how many rows. The initial dictionary is
+        learned from half as many batches.
     random_state : int, RandomState or Generator, default=None
         An int decides every bit of the result, on any number of threads.
     n_jobs : int, default=None
@@ -99,31 +100,37 @@ class RegressionDictionary(MultiOutputMixin, RegressorMixin, StackedDictionary):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the dictionary and the read-out. ``y`` has one or two dimensions."""
-        rows, given = self._read_labelled(X, y, numeric=True)
+        rows, checked_y = self._read_labelled(X, y, numeric=True)
         self._check_supervision()
-        rng, schedule = make_rng(self.random_state), self._schedule()
-        targets = given.reshape(len(rows), -1)
+        rng = make_rng(self.random_state)
+        schedule = self._schedule()
+        targets = checked_y.reshape(len(rows), -1)
         mean = targets.mean(axis=0)
         centred = targets - mean
 
-        count = self._atom_count(rows.shape[1])
-        first = replace(schedule, max_iter=max(schedule.max_iter // 2, 1))
-        start = learn_dictionary(rows, count, self._lasso(), first, rng, self.n_jobs).atoms
+        n_atoms = self._atom_count(rows.shape[1])
+        short_schedule = replace(schedule, max_iter=max(schedule.max_iter // 2, 1))
+        initial_atoms = learn_dictionary(
+            rows, n_atoms, self._lasso(), short_schedule, rng, self.n_jobs
+        ).atoms
         self.supervision_ = self._label_weight(rows, centred, rng)
-        joint = self._learn_stacked(
-            rows, centred, np.full(len(mean), self.supervision_), start, rng
-        )
+        weights = np.full(len(mean), self.supervision_)
+        joint_coef = self._learn_stacked(rows, centred, weights, initial_atoms, rng)
 
-        coef, shift = (joint, 0) if self.readout == "joint" else self._refit(rows, centred, rng)
-        shape = given.shape[1:]
-        self.joint_coef_ = joint.T.reshape(*shape, count)
-        self.coef_, self.intercept_ = coef.T.reshape(*shape, count), (mean + shift).reshape(shape)
+        if self.readout == "joint":
+            coef, intercept = joint_coef, np.zeros(len(mean))
+        else:
+            coef, intercept = self._refit(rows, centred, rng)
+        target_shape = checked_y.shape[1:]
+        self.joint_coef_ = joint_coef.T.reshape(*target_shape, n_atoms)
+        self.coef_ = coef.T.reshape(*target_shape, n_atoms)
+        self.intercept_ = (mean + intercept).reshape(target_shape)
         self._warn_if_codes_are_zero(rows)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
-        """The targets of each row."""
+        """Predict the targets of each row."""
         check_is_fitted(self)
-        found = self._read_out(X, np.atleast_2d(self.coef_).T) + self.intercept_
-        predicted: Array = found.reshape(len(found), *self.intercept_.shape)
+        outputs = self._predict_from_codes(X, np.atleast_2d(self.coef_).T) + self.intercept_
+        predicted: Array = outputs.reshape(len(outputs), *self.intercept_.shape)
         return predicted

@@ -22,7 +22,7 @@ class SparseCoder(CodeTransformer):
     dictionary : shape (n_atoms, n_features)
     alpha : float or shape (n_atoms,), default=None
         The weight of the lasso term. None chooses it from the scale of the atoms and of the rows
-        given to ``fit``. Without ``fit``, each call of ``transform`` chooses it from its own rows.
+        given to ``fit``. Without ``fit``, each ``transform`` chooses it from the rows it is given.
     l2, positive, solver, n_nonzero, max_error, max_l1, tol, max_iter, n_jobs
         As in :func:`encode`.
 
@@ -75,12 +75,12 @@ class SparseCoder(CodeTransformer):
         """Check ``X`` and the parameters, and choose ``alpha_``."""
         rows, observed = validate_training_rows(self, X, mask)
         alpha = self._alpha_for(rows, observed)
-        self._encode(rows[:0], None, alpha)
+        self._encode(rows[:0], None, alpha)  # Coding no rows checks the parameters.
         self.alpha_ = alpha
         return self
 
     def transform(self, X: ArrayLike, mask: ArrayLike | None = None) -> Array:
-        """The codes of ``X``. ``mask`` says which of its entries are observed."""
+        """Return the codes of ``X``. ``mask`` is True for the entries that are observed."""
         rows, observed = validate_rows(self, X, mask, reset=False)
         alpha = getattr(self, "alpha_", None)
         if alpha is None or not self._uses_default_alpha():
@@ -92,12 +92,13 @@ class SparseCoder(CodeTransformer):
         return codes
 
     def fit_transform(self, X: ArrayLike, y: object = None, mask: ArrayLike | None = None) -> Array:
-        """The codes of ``X``."""
+        """Choose ``alpha_`` for ``X``, and return the codes of ``X``."""
         return self.fit(X, mask=mask).transform(X, mask)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.requires_fit, tags.input_tags.sparse = False, True
+        tags.requires_fit = False
+        tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -108,7 +109,7 @@ class SparseCoder(CodeTransformer):
         return self.alpha is None and not bounded and str(self.solver) != "omp"
 
     def _alpha_for(self, rows: Any, observed: Array | None) -> ArrayLike | None:
-        """``alpha`` or, if the lasso needs one, the default for these rows and the atoms."""
+        """Return ``alpha`` or, if the lasso needs a default, the default for these rows."""
         if not self._uses_default_alpha():
             return self.alpha
         lengths = row_norms(self.components_.astype(np.float64))
@@ -117,5 +118,6 @@ class SparseCoder(CodeTransformer):
         return atom_length * (default_alpha(rows, observed) or 1.0)
 
     def _encode(self, rows: Any, observed: Array | None, alpha: ArrayLike | None) -> Array:
-        codes: Array = encode(rows, mask=observed, **self.get_params(deep=False) | {"alpha": alpha})
+        options = self.get_params(deep=False) | {"alpha": alpha}
+        codes: Array = encode(rows, mask=observed, **options)
         return codes

@@ -1,4 +1,4 @@
-"""scikit-learn's checks of an estimator's input, with our errors and without loading it whole."""
+"""scikit-learn's input checks, changed to raise InputError and to not load whole arrays."""
 
 from copy import copy
 from typing import Any
@@ -28,9 +28,10 @@ from sparsetone.sparse.lazy_rows import is_stored_array
 def validate_rows(
     estimator: Any, X: ArrayLike, mask: ArrayLike | None = None, *, reset: bool
 ) -> tuple[Any, Array | None]:
-    """The rows, and which of their entries are observed. Their values are not read yet.
+    """Check the shape and type of ``X`` and ``mask``, and return both. ``X`` is not read yet.
 
-    If ``reset`` is True, the estimator records the features. Otherwise they must match its record.
+    If ``reset`` is True, the estimator records the number and names of the features. Otherwise they
+    must match the recorded ones.
     """
     rows = _validate_shape(estimator, X, reset)
     return rows, as_mask(mask, rows.shape)
@@ -39,7 +40,7 @@ def validate_rows(
 def validate_training_rows(
     estimator: Any, X: ArrayLike, mask: ArrayLike | None = None, *, reset: bool = True
 ) -> tuple[Any, Array | None]:
-    """As :func:`validate_rows`, but every value is checked, since learning may read only some."""
+    """Do :func:`validate_rows`, and check every value, since learning may skip some rows."""
     rows, observed = validate_rows(estimator, X, mask, reset=reset)
     for span in spans(rows.shape[0], CHUNK_ROWS):
         chunk = read_rows(rows, span, observed)[0]  # This refuses NaN and infinity.
@@ -48,10 +49,10 @@ def validate_training_rows(
 
 
 def validate_targets(estimator: Any, y: Any, n_rows: int, *, numeric: bool) -> Array:
-    """A class for each row or, if ``numeric``, one or more numbers for each row."""
+    """Check and return ``y``: a class for each row or, if ``numeric``, numbers for each row."""
     refuse_masked("y", y)
     with as_input_error("y"):
-        # This call also forgets the names of the features, so it gets a copy of the estimator.
+        # validate_data would erase the recorded feature names, so it gets a copy of the estimator.
         targets: Array = validate_data(
             copy(estimator), y=dense(y) if hasattr(y, "tocsr") else y, multi_output=numeric
         )
@@ -66,7 +67,7 @@ def validate_targets(estimator: Any, y: Any, n_rows: int, *, numeric: bool) -> A
 
 
 def rebuild_rows(codes: Any, atoms: Array) -> Array:
-    """``codes @ atoms``, for dense or sparse codes. The codes of one row may be a vector."""
+    """Return ``codes @ atoms``, for dense or sparse codes. One row's codes may be a vector."""
     with as_input_error("codes"):
         is_vector = np.ndim(codes) == 1
     if is_vector:
@@ -87,7 +88,7 @@ def _validate_shape(estimator: Any, X: Any, reset: bool) -> Any:
     options = {"reset": reset, "accept_sparse": accept_sparse, "ensure_all_finite": False}
     with as_input_error("X"):
         if is_stored_array(X):
-            # scikit-learn would load all of it, so it checks a stand-in that takes no memory.
+            # scikit-learn would load the whole array, so give it a dummy that takes no memory.
             validate_data(estimator, np.broadcast_to(0.0, X.shape), **options)
             return as_matrix("X", X)
         return as_matrix("X", validate_data(estimator, X, **options))
