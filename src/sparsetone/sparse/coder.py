@@ -87,23 +87,32 @@ class Coder:
         True, the codes to start from. If the mask ``observed`` is given, ``rows`` must be zero
         wherever the mask is False.
         """
-        n_rows = rows.shape[0]
         if codes is None:
-            codes = np.zeros((n_rows, len(self.atoms)), self.dtype)
-        solution = Solution(codes, np.empty(n_rows), np.zeros(n_rows, np.bool_))
+            codes = np.zeros((rows.shape[0], len(self.atoms)), self.dtype)
+        solution = _empty_solution(codes)
+        # The tiny solver supports neither masks nor starting codes.
         if observed is None and not warm and self._run_tiny_kernel(rows, solution):
-            self._try_again(self, rows, None, solution, warm=False)
-            return solution
+            self._retry_unsolved(rows, None, solution, warm=False)
+        else:
+            self._solve_general(rows, observed, solution, warm=warm)
+        return solution
+
+    def _solve_general(
+        self, rows: Any, observed: Array | None, solution: Solution, *, warm: bool
+    ) -> None:
+        """Fill ``solution`` with the general kernel, and use a fallback for the rows that fail.
+
+        The fallback for float32 is float64, and that for float64 is the least-distance method.
+        """
         self._run_general_kernel(rows, observed, solution, warm)
         if self.dtype == np.float32:
             if not solution.solved.all():
-                warm = isinstance(self.problem, Lasso) and self.problem.bound is None
-                self._try_again(self._float64_coder, rows, observed, solution, warm=warm)
+                can_resume = isinstance(self.problem, Lasso) and self.problem.bound is None
+                self._float64_coder._retry_unsolved(rows, observed, solution, warm=can_resume)
         elif isinstance(self.problem, Lasso):
             self._solve_without_gram(self.problem, rows, observed, solution)
         else:
             solution.solved[:] = True  # OMP stopped because no atom can reduce the error further.
-        return solution
 
     def _run_general_kernel(
         self, rows: Any, observed: Array | None, solution: Solution, warm: bool
@@ -153,22 +162,25 @@ class Coder:
         tiny.solve_in_lanes(lanes, atoms, coder._lasso_limits, rows, order, *solution)
         return True
 
-    def _try_again(
-        self, coder: "Coder", rows: Any, observed: Array | None, solution: Solution, *, warm: bool
+    def _retry_unsolved(
+        self, rows: Any, observed: Array | None, solution: Solution, *, warm: bool
     ) -> None:
-        """Solve the unsolved rows again with ``coder``, starting from their codes if ``warm``."""
+        """Solve the rows that ``solution`` marks as unsolved, and update it.
+
+        If ``warm`` is True, each row starts from its codes in ``solution``, if those are reliable.
+        """
         unsolved = np.flatnonzero(~solution.solved)
         if not len(unsolved):
             return
-        start = np.where(
-            warm & ~np.isnan(solution.gains[unsolved, None]), solution.codes[unsolved], 0
-        )
+        retry = _empty_solution(np.zeros((len(unsolved), solution.codes.shape[1]), self.dtype))
+        if warm:
+            reliable = ~np.isnan(solution.gains[unsolved])
+            retry.codes[reliable] = solution.codes[unsolved[reliable]]
         unsolved_mask = None if observed is None else observed[unsolved]
-        retried = coder.solve(
-            rows[unsolved], start.astype(coder.dtype), warm=True, observed=unsolved_mask
-        )
-        for whole, part in zip(solution, retried, strict=True):
-            whole[unsolved] = part
+        self._solve_general(rows[unsolved], unsolved_mask, retry, warm=warm)
+        solution.codes[unsolved] = retry.codes
+        solution.gains[unsolved] = retry.gains
+        solution.solved[unsolved] = retry.solved
 
     def _solve_without_gram(
         self, lasso: Lasso, rows: Any, observed: Array | None, solution: Solution
@@ -220,9 +232,9 @@ class Coder:
         needed.
         """
         if not hasattr(self._local, "work"):
-            gram = (
-                aligned((len(self.unit_atoms),) * 2, self.dtype) if self.gram is None else self.gram
-            )
+            gram = self.gram
+            if gram is None:
+                gram = aligned((len(self.unit_atoms), len(self.unit_atoms)), self.dtype)
             self._local.work = make_workspace(
                 gram, self.scales, self.penalties, self.problem.positive
             )
@@ -235,6 +247,11 @@ class Coder:
         squares[squares < np.finfo(squares.dtype).eps ** 2] = np.inf  # These atoms get scale zero.
         scales = np.reciprocal(np.sqrt(squares, out=squares), out=squares)
         return work._replace(mask=make_mask(observed, scales, self.unit_atoms, self._columns))
+
+
+def _empty_solution(codes: Array) -> Solution:
+    """Return a solution that holds ``codes``, and in which no row is solved yet."""
+    return Solution(codes, np.empty(len(codes)), np.zeros(len(codes), np.bool_))
 
 
 def _energies(rows: Any) -> Array:
