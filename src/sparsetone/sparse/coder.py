@@ -216,6 +216,10 @@ class Coder:
         """The transposed unit atoms, with shape (n_features, n_padded_atoms)."""
         return widened(self.unit_atoms.T)
 
+    @cached_property
+    def _squared_columns(self) -> Array:
+        return np.square(self._columns)
+
     def _correlate(self, rows: Any) -> Array:
         """Return the rows' dot products with the unit atoms, of shape (n_rows, n_padded_atoms)."""
         correlations = aligned((rows.shape[0], len(self.unit_atoms)), self.dtype)
@@ -242,7 +246,7 @@ class Coder:
         if observed is None:
             return work
         # The squared length of each unit atom on each row's observed features
-        squares = observed.astype(self.dtype) @ np.square(self._columns)
+        squares = observed.astype(self.dtype) @ self._squared_columns
         squares[:, : len(self.atoms)] += (self.problem.l2 * self.scales**2).astype(self.dtype)
         squares[squares < np.finfo(squares.dtype).eps ** 2] = np.inf  # These atoms get scale zero.
         scales = np.reciprocal(np.sqrt(squares, out=squares), out=squares)

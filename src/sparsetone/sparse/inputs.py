@@ -98,9 +98,18 @@ def _holds_only_zeros_and_ones(values: Any) -> bool:
 def read_rows(
     rows: Any, indices: slice | Array, observed: Array | None
 ) -> tuple[Any, Array | None]:
+    """Do :func:`read_rows_unchecked`, and raise InputError if a value is NaN or infinite."""
+    chunk, chunk_mask = read_rows_unchecked(rows, indices, observed)
+    check_finite("X", stored_values(chunk))
+    return chunk, chunk_mask
+
+
+def read_rows_unchecked(
+    rows: Any, indices: slice | Array, observed: Array | None
+) -> tuple[Any, Array | None]:
     """Return ``rows[indices]`` as floats, and the mask of those rows (None without a mask).
 
-    Entries that are not observed become zero. Raise InputError if any other is NaN or infinite.
+    Entries that are not observed become zero.
     """
     chunk = rows[indices]
     chunk_mask = None
@@ -111,7 +120,6 @@ def read_rows(
         chunk = np.ascontiguousarray(chunk, float_type(rows))
     else:
         chunk = chunk.astype(float_type(rows))
-    check_finite("X", stored_values(chunk))
     return chunk, chunk_mask
 
 

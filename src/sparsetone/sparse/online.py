@@ -11,7 +11,14 @@ from sparsetone.arrays import Array, dense, spans, unit_rows
 from sparsetone.errors import InputError, check_flag, check_jobs, check_number
 from sparsetone.learn.seeds import Seed, make_rng
 from sparsetone.sparse.base import DictionaryEstimator
-from sparsetone.sparse.inputs import CHUNK_ROWS, as_atoms, check_finite, float_type, read_rows
+from sparsetone.sparse.inputs import (
+    CHUNK_ROWS,
+    as_atoms,
+    check_finite,
+    float_type,
+    read_rows,
+    read_rows_unchecked,
+)
 from sparsetone.sparse.learner import Learner, Schedule, draw_atoms, redundant_atoms
 from sparsetone.sparse.problems import Problem, check_problem
 from sparsetone.sparse.validation import validate_rows, validate_training_rows
@@ -198,7 +205,8 @@ class OnlineDictionary(DictionaryEstimator):
         """Learn from the batches, and set the fitted attributes."""
 
         def read(indices: Array) -> Array:
-            return dense(read_rows(rows, indices, observed)[0])
+            # validate_training_rows has already checked every value.
+            return dense(read_rows_unchecked(rows, indices, observed)[0])
 
         check_jobs(self.n_jobs)
         self._learner.learn(read, batches, self.n_jobs, observed=observed)
