@@ -1,5 +1,7 @@
 """The engine's recipes do their jobs, and the table for scikit-learn's users is true."""
 
+import inspect
+
 import numpy as np
 import pytest
 from manual import porting_lines, python_blocks
@@ -66,3 +68,12 @@ def test_each_line_for_scikit_learn_gives_its_answer(theirs, ours):
         our_score = result.score(X)
         result.components_ = expected.components_
         assert our_score > 1.03 * result.score(X)
+
+
+@pytest.mark.parametrize(
+    "public", [st.encode, st.SparseCoder, st.OnlineDictionary.fit, st.RegressionDictionary.fit]
+)
+def test_help_shows_type_aliases_by_name(public):
+    signature = str(inspect.signature(public))
+    assert "ArrayLike" in signature
+    assert len(signature) < 600

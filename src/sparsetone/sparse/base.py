@@ -1,5 +1,7 @@
 """Base classes of the dictionary estimators, with scikit-learn's conventions and ``transform``."""
 
+from __future__ import annotations
+
 from typing import Any, ClassVar, Self
 
 import numpy as np

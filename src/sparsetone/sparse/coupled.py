@@ -1,5 +1,7 @@
 """Two dictionaries that share their codes (Lin, Cheng and Wu 2011, section 4)."""
 
+from __future__ import annotations
+
 from typing import Self
 
 import numpy as np

@@ -1,5 +1,7 @@
 """A learned dictionary in the form that models store, and its atoms in a form for display."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -38,7 +40,7 @@ class Dictionary:
         return self._coder(rows)
 
     @cached_property
-    def _coder(self) -> "Coder":
+    def _coder(self) -> Coder:
         from sparsetone.sparse.coder import Coder
 
         dtype = np.promote_types(self.atoms.dtype, np.float32)

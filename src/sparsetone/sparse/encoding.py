@@ -1,5 +1,7 @@
 """The public function ``encode``: it checks its arguments, and codes chunks of rows on threads."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from typing import TYPE_CHECKING, Any
@@ -49,7 +51,7 @@ def encode(
     max_iter: int | None = None,
     sparse: bool = False,
     n_jobs: int | None = None,
-) -> "Array | csr_array":
+) -> Array | csr_array:
     """Find sparse codes. For each row ``x`` of ``X``, they minimise::
 
         0.5 * ||x - codes @ dictionary||^2 + alpha * ||codes||_1 + 0.5 * l2 * ||codes||^2
@@ -211,7 +213,7 @@ def _check_shapes(rows: Array, atoms: Array) -> None:
         raise InputError(f"dictionary must have 1 to {MAX_ATOMS:,} atoms, not shape {atoms.shape}")
 
 
-def _to_csr(codes: Array) -> "csr_array":
+def _to_csr(codes: Array) -> csr_array:
     """Convert dense codes to a CSR array."""
     from scipy.sparse import csr_array
 

@@ -1,5 +1,7 @@
 """A dictionary whose atoms each belong to a class (thesis eq. 18 and 22 to 31)."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Self
 

@@ -1,5 +1,7 @@
 """Unsupervised dictionary learning as a scikit-learn estimator."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any, Self
 

@@ -1,5 +1,7 @@
 """How much each class uses each atom: the data behind the thesis's Figures 7 to 9."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Self
 

@@ -1,5 +1,7 @@
 """A dictionary learned together with a linear read-out (thesis eq. 32 and 33)."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Self
 

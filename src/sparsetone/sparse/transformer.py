@@ -1,5 +1,7 @@
 """Coding with a given dictionary, as a scikit-learn transformer."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
 import numpy as np
