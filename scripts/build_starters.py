@@ -18,7 +18,7 @@ from common import make_parser
 from sklearn.metrics import roc_auc_score
 
 import sparsetone
-from sparsetone.cli.messages import progress
+from sparsetone.console import progress
 from sparsetone.datasets.examples import Dataset
 from sparsetone.evaluation.run import cross_validate
 from sparsetone.learn.linear import Linear

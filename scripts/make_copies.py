@@ -17,7 +17,7 @@ from common import decode, make_parser, write_csv
 
 from sparsetone.audio.decode import RATE
 from sparsetone.audio.resampling import resample
-from sparsetone.cli.messages import progress
+from sparsetone.console import progress
 from sparsetone.evaluation.collection import write_wav
 from sparsetone.workers import Workers, in_order
 

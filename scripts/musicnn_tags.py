@@ -29,7 +29,7 @@ from scipy.special import expit
 
 from sparsetone.audio.decode import RATE
 from sparsetone.audio.resampling import resample
-from sparsetone.cli.messages import progress, say
+from sparsetone.console import progress, say
 from sparsetone.datasets.files import expand
 from sparsetone.workers import Workers, in_order
 

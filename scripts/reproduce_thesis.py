@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from common import make_parser
 
-from sparsetone.cli.messages import progress, say
 from sparsetone.cli.table import write_table
+from sparsetone.console import progress, say
 from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
 from sparsetone.evaluation.run import cross_validate

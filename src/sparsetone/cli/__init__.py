@@ -24,7 +24,7 @@ from sparsetone.cli import (
     train,
 )
 from sparsetone.cli.commands import Command, add_command
-from sparsetone.cli.messages import say
+from sparsetone.console import say
 from sparsetone.errors import one_line
 
 COMMANDS: dict[str, Command] = {

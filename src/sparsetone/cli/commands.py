@@ -29,6 +29,11 @@ class OptionGroup:
         return named + self.more_options()
 
 
+def finish(failures: int) -> None:
+    """End the command. The exit status is 1 if any track failed."""
+    raise typer.Exit(1 if failures else 0)
+
+
 class _CommandWithHeadings(TyperCommand):
     """Its help lists the options under their headings. Typer does that only in Rich's boxes."""
 

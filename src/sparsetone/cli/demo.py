@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Annotated
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import progress, say
 from sparsetone.cli.options import Heading, option
+from sparsetone.console import progress, say
 
 _METHODS = {
     "genre": ["multiscale", "sc", "mfcc"],

@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import finish, progress, say
+from sparsetone.cli.commands import finish
 from sparsetone.cli.options import Heading, option
+from sparsetone.console import progress, say
 from sparsetone.errors import InputError
 
 

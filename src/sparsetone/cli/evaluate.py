@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import finish, progress, say
+from sparsetone.cli.commands import finish
 from sparsetone.cli.options import Heading, option
+from sparsetone.console import progress, say
 
 
 class SplitBy(StrEnum):

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import say
+from sparsetone.console import say
 
 
 def forget(

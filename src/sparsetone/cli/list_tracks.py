@@ -5,9 +5,9 @@ from typing import Annotated
 from typer import Argument
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import say
 from sparsetone.cli.options import Heading, option
 from sparsetone.cli.query_options import FilterOptions, LimitOptions, OutputOptions
+from sparsetone.console import say
 from sparsetone.errors import InputError
 from sparsetone.library.query import Query
 

@@ -1,7 +1,7 @@
 """The command ``sparsetone map``."""
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import say
+from sparsetone.console import say
 
 
 def map_library(

@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Argument
 
 from sparsetone.cli import options
-from sparsetone.cli.messages import finish, progress, say, say_each
+from sparsetone.cli.commands import finish
 from sparsetone.cli.options import Heading, option
+from sparsetone.console import progress, say, say_each
 
 
 def scan(

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import typer
 
-from sparsetone.cli.messages import say
 from sparsetone.cli.outputs import check_output, printing_to
 from sparsetone.cli.query_options import TrackOutput
 from sparsetone.cli.rows import OutputRow, write_rows
+from sparsetone.console import say
 from sparsetone.errors import InputError
 from sparsetone.library.fields import FIELDS, Use, fields_for
 from sparsetone.library.library import Library

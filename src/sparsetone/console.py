@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 
-import typer
-
 from sparsetone.text import printable
 
 _LOG_SECONDS = 10
@@ -22,11 +20,6 @@ def say_each(remarks: Mapping[str, str]) -> None:
     """Print one line for each path, with its remark."""
     for path, remark in remarks.items():
         say(f"{path}: {remark}")
-
-
-def finish(failures: int) -> None:
-    """End the command. The exit status is 1 if any track failed."""
-    raise typer.Exit(1 if failures else 0)
 
 
 @contextmanager

@@ -3,8 +3,6 @@
 It changes beets' database and its own library, and never a file's tags.
 """
 
-import json
-import math
 import os
 import re
 import sqlite3
@@ -15,23 +13,24 @@ from typing import Any
 
 import beets
 from beets import config, ui
-from beets.dbcore import types
 from beets.dbcore.query import PathQuery
 from beets.library import Item
 from beets.plugins import BeetsPlugin
 
-from sparsetone.cli.messages import progress
+from beetsplug.sparsetone.attributes import (
+    attributes_of,
+    number_types,
+    record_of,
+    store_attributes,
+    was_analysed,
+)
+from sparsetone.console import progress
 from sparsetone.errors import InputError, one_line
-from sparsetone.library.fields import Field, Use, fields_for
 from sparsetone.library.library import Library
 from sparsetone.library.m3u import write_playlist
-from sparsetone.library.records import NOT_MUSIC_LABEL, TAG_THRESHOLD, LibraryTrack
 
 # Earlier versions cannot sort by a number that some items lack.
 _IS_SUPPORTED = tuple(map(int, re.findall(r"\d+", beets.__version__)[:2])) >= (2, 13)
-_NUMBER_TYPES = {float: types.NULL_FLOAT, int: types.NullInteger()}  # None is in no range.
-_RECORD = "sparsetone_record"
-"""An attribute with JSON: the item's path, and the values that the plugin found there."""
 
 
 class SparsetonePlugin(BeetsPlugin):  # type: ignore[misc]
@@ -40,11 +39,7 @@ class SparsetonePlugin(BeetsPlugin):  # type: ignore[misc]
         if not _IS_SUPPORTED:
             self._log.warning("the sparsetone plugin is off: it needs beets 2.13 or later")
             return
-        self.item_types = {
-            _beets_name(field): _NUMBER_TYPES[field.type]
-            for field in fields_for(Use.BEETS)
-            if field.type in _NUMBER_TYPES
-        }
+        self.item_types = number_types()
         self._default_library = os.path.join(config.config_dir(), "sparsetone.db")
         self.config.add({"auto": True, "library": self._default_library, "jobs": None})
         # Work is saved up for the end of the command, so that workers start only once.
@@ -88,13 +83,13 @@ class SparsetonePlugin(BeetsPlugin):  # type: ignore[misc]
             self._ids_to_analyse += [item.id for item in items]
 
     def _left_path(self, item: Any, source: bytes, destination: bytes | None = None) -> None:
-        if _was_analysed(item):
+        if was_analysed(item):
             self._old_paths.append(os.fsdecode(source))
 
     def _changed(self, lib: Any, model: Any) -> None:
         """Follow an item to a new path. Commands such as ``convert`` send no event for that."""
-        if isinstance(model, Item) and _was_analysed(model):
-            recorded_path = _record_of(model).get("path")
+        if isinstance(model, Item) and was_analysed(model):
+            recorded_path = record_of(model).get("path")
             if recorded_path != os.fsdecode(model.path):
                 self._ids_to_analyse.append(model.id)
 
@@ -114,11 +109,11 @@ class SparsetonePlugin(BeetsPlugin):  # type: ignore[misc]
 
     def _analyse(self, lib: Any, library: Library, items: list[Any]) -> None:
         """Update some items' attributes, and forget the paths that no item has any more."""
-        records = {item.id: _record_of(item) for item in items}
+        records = {item.id: record_of(item) for item in items}
         paths = {item.id: os.fsdecode(item.path) for item in items if os.path.exists(item.path)}
         for item_id, path in paths.items():
             if not records[item_id] and (track := library.get(path)):
-                records[item_id] = _attributes(track)  # What an earlier plugin must have written
+                records[item_id] = attributes_of(track)  # What an earlier plugin must have written
         if paths:
             jobs = self.config["jobs"].get()
             report = library.scan(paths.values(), cue_sheets=False, n_jobs=jobs, progress=progress)
@@ -129,7 +124,7 @@ class SparsetonePlugin(BeetsPlugin):  # type: ignore[misc]
                 # The item is read again, because the user may have changed it during the scan.
                 item, track = lib.get_item(item_id), library.get(path)
                 if item and track and not track.error:
-                    _store_attributes(item, path, _attributes(track), records[item_id])
+                    store_attributes(item, path, attributes_of(track), records[item_id])
         old_paths = {*self._old_paths, *(rec["path"] for rec in records.values() if "path" in rec)}
         library.forget(
             path
@@ -161,50 +156,3 @@ class SparsetonePlugin(BeetsPlugin):  # type: ignore[misc]
 
 def _items_at(lib: Any, path: str) -> list[Any]:
     return list(lib.items(PathQuery("path", os.fsencode(path))))
-
-
-def _was_analysed(item: Any) -> bool:
-    return bool(_record_of(item)) or item.get("predicted_genre") is not None
-
-
-def _record_of(item: Any) -> dict[str, Any]:
-    try:
-        return dict(json.loads(item.get(_RECORD) or "{}"))
-    except (TypeError, ValueError):  # The user has edited it.
-        return {}
-
-
-def _store_attributes(item: Any, path: str, new: dict[str, Any], old: dict[str, Any]) -> None:
-    """Store new values, except where the user has replaced the old value by a correction."""
-    record: dict[str, Any] = {"path": path}
-    for name, value in new.items():
-        current, last_written = item.get(name), old.get(name, value)
-        if current is None or _is_same(current, last_written):
-            item[name] = record[name] = value
-        else:
-            record[name] = old.get(name)
-    item[_RECORD] = json.dumps(record)
-    item.store()
-
-
-def _is_same(first: object, second: object) -> bool:
-    if isinstance(first, float) and isinstance(second, float):
-        return math.isclose(first, second, abs_tol=1e-9)  # beets stores numbers as text.
-    return first == second
-
-
-def _attributes(track: LibraryTrack) -> dict[str, Any]:
-    """The attributes that the plugin gives to a track's item."""
-    attributes = {}
-    for field in fields_for(Use.BEETS):
-        is_meaningful = track.music or not field.needs_music
-        attributes[_beets_name(field)] = getattr(track, field.name) if is_meaningful else None
-    if not track.music:
-        return attributes | {"predicted_genre": NOT_MUSIC_LABEL, "predicted_tags": None}
-    tags = [name for name, weight in (track.tags or {}).items() if weight >= TAG_THRESHOLD]
-    genre = track.confident_genre or ""
-    return attributes | {"predicted_genre": genre, "predicted_tags": "; ".join(tags)}
-
-
-def _beets_name(field: Field) -> str:
-    return field.beets_name or field.name
