@@ -3,10 +3,11 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PurePath
 
 from sparsetone.datasets.files import walk
@@ -36,32 +37,43 @@ class Rule:
 class Exclusions:
     """Call it to ask whether a path is excluded. Letter case does not count."""
 
-    def __init__(self, rules: Sequence[Rule], paths: Paths) -> None:
-        self.rules, self._paths = rules, paths
+    def __init__(self, rules: Iterable[Rule], paths: Paths) -> None:
         self.matched: set[str] = set()  # The patterns that have excluded something so far
-        self._spellings = cache(self._find_spellings)
+        self._paths = paths
+        self._globs_by_base: defaultdict[str, set[tuple[str, Names]]] = defaultdict(set)
+        for rule in rules:
+            self._globs_by_base[paths.real(rule.base)].add(
+                (rule.pattern, tuple(rule.glob.split("/")))
+            )
+        self._routes_to = cache(self._find_routes)
 
     def __call__(self, path: str) -> bool:
+        if not self._globs_by_base:
+            return False
         folder, name = os.path.split(path)
         patterns = {
-            rule.pattern
-            for rule in self.rules
-            for names in self._spellings(rule.base, folder)
-            if _starts_with((*names, normalize_name(name)), rule.glob.split("/"))
+            pattern
+            for base, names in self._routes_to(folder)
+            for pattern, globs in self._globs_by_base[base]
+            if _starts_with((*names, normalize_name(name)), globs)
         }
         self.matched |= patterns
         return bool(patterns)
 
-    def _find_spellings(self, base: str, folder: str) -> set[Names]:
-        """The paths from ``base`` down to a folder. Links can give several."""
+    def _find_routes(self, folder: str) -> set[tuple[str, Names]]:
+        """Each base above a folder, with the names that lead down from it. Links add routes."""
         parent, name = os.path.split(folder)
-        spellings = set()
+        routes = set()
         if name:
-            spellings = {(*names, normalize_name(name)) for names in self._spellings(base, parent)}
-        real_folder, real_base = PurePath(self._paths.real(folder)), self._paths.real(base)
-        if real_folder.is_relative_to(real_base):
-            spellings.add(tuple(map(normalize_name, real_folder.relative_to(real_base).parts)))
-        return spellings
+            routes = {
+                (base, (*names, normalize_name(name))) for base, names in self._routes_to(parent)
+            }
+        real_folder = PurePath(self._paths.real(folder))
+        for base in real_folder, *real_folder.parents:
+            if str(base) in self._globs_by_base:
+                names = real_folder.relative_to(base).parts
+                routes.add((str(base), tuple(map(normalize_name, names))))
+        return routes
 
 
 def _starts_with(names: Sequence[str], globs: Sequence[str]) -> bool:
@@ -79,31 +91,55 @@ def update_exclusions(
     """Store the patterns to ``exclude``, drop those to ``include``, and return all that apply."""
     if not all(Path(pattern.strip()).parts for pattern in exclude):
         raise InputError("a pattern to exclude must not be empty")
-    real_roots = [PurePath(paths.real(root)) for root in roots]
-    rules = []
-    for row in store.db.execute("SELECT root, pattern, base, glob FROM exclusions").fetchall():
-        root, pattern, base, stored_glob = (os.fsdecode(column or b"") for column in row)
-        real = PurePath(paths.real(root))
-        if any(real.is_relative_to(other) or other.is_relative_to(real) for other in real_roots):
-            if not base:  # Library format 2 kept only the pattern.
-                rules += _interpret(pattern, [root], paths, from_working_folder=False)
-            else:
-                rules.append(Rule(root, pattern, base, stored_glob))
-
-    dropped = [rule for pattern in include for rule in _rules_named(pattern, rules, paths)]
-    rules = [rule for rule in rules if rule not in dropped]
-    for pattern in dict.fromkeys(exclude):
-        earlier = {rule.root: rule for rule in rules if rule.pattern == pattern}
-        for rule in _interpret(pattern, roots, paths, list(earlier.values())):
-            rules = [other for other in rules if other is not earlier.get(rule.root)] + [rule]
+    list_entries = cache(partial(_entries_below, roots))
+    rules = {(rule.root, rule.pattern): rule for rule in _stored_rules(store, roots, paths)}
+    dropped = [rule for text in include for rule in _rules_named(text, [*rules.values()], paths)]
+    for rule in dropped:
+        rules.pop((rule.root, rule.pattern), None)
+    for pattern in exclude:
+        earlier_globs = {rule.glob for rule in rules.values() if rule.pattern == pattern}
+        for rule in _interpret(pattern, roots, list_entries, paths, earlier_globs):
+            rules[rule.root, pattern] = rule
     with transaction(store.db):
         for rule in dropped:
             query = "DELETE FROM exclusions WHERE root = ? AND pattern = ?"
             store.db.execute(query, [os.fsencode(rule.root), os.fsencode(rule.pattern)])
-        for rule in rules:
+        for rule in rules.values():
             columns = [os.fsencode(text) for text in astuple(rule)]
             store.db.execute("REPLACE INTO exclusions VALUES (?, ?, ?, ?)", columns)
-    return Exclusions(rules, paths)
+    return Exclusions(rules.values(), paths)
+
+
+def _stored_rules(store: Store, roots: list[str], paths: Paths) -> Iterator[Rule]:
+    """The rules that were given for these folders, or for folders above or below them."""
+    rows = store.db.execute("SELECT root, pattern, base, glob FROM exclusions").fetchall()
+    real_roots = {PurePath(paths.real(root)) for root in roots} if rows else set()
+    above_roots = {folder for root in real_roots for folder in root.parents}
+    for row in rows:
+        rule = Rule(*(os.fsdecode(column or b"") for column in row))
+        real = PurePath(paths.real(rule.root))
+        if real not in above_roots and real_roots.isdisjoint([real, *real.parents]):
+            continue
+        if rule.base:
+            yield rule
+        else:  # Library format 2 kept only the pattern.
+            list_entries = cache(partial(_entries_below, [rule.root]))
+            yield from _interpret(
+                rule.pattern, [rule.root], list_entries, paths, from_working_folder=False
+            )
+
+
+def _entries_below(roots: list[str]) -> list[str]:
+    """The roots, and every folder and file below them."""
+    entries = list(roots)
+
+    def collect_folder(folder: str) -> bool:
+        entries.append(folder)
+        return False
+
+    for root in roots:
+        entries += list(walk(root, skip=collect_folder))
+    return entries
 
 
 def _rules_named(pattern: str, rules: list[Rule], paths: Paths) -> list[Rule]:
@@ -125,8 +161,9 @@ def _rules_named(pattern: str, rules: list[Rule], paths: Paths) -> list[Rule]:
 def _interpret(
     pattern: str,
     roots: list[str],
+    list_entries: Callable[[], list[str]],
     paths: Paths,
-    earlier: Sequence[Rule] = (),
+    earlier_globs: Collection[str] = (),
     *,
     from_working_folder: bool = True,
 ) -> list[Rule]:
@@ -134,23 +171,14 @@ def _interpret(
 
     If nothing matches, the pattern is kept as a glob for later scans.
     """
-    entries: list[str] = [*roots]
-
-    def collect_folder(folder: str) -> bool:
-        entries.append(folder)
-        return False
-
-    for root in roots:
-        entries += list(walk(root, skip=collect_folder))
-    meanings = list(_meanings(pattern, from_working_folder))
-    # Once a pattern has named something letter for letter, it must not widen when that is gone.
-    earlier_globs = {rule.glob for rule in earlier}
+    meanings = dict.fromkeys(_meanings(pattern, from_working_folder))
     for base, meant_glob in meanings:
         rules = [Rule(root, pattern, base or root, meant_glob) for root in roots]
         excluded = Exclusions(rules, paths)
         if base and not os.path.isabs(pattern) and all(map(excluded, roots)):
             continue  # `scan Music --exclude Music` means a folder inside Music.
-        if meant_glob in earlier_globs or any(map(excluded, entries)):
+        # Once a pattern has named something letter for letter, it must not widen when that is gone.
+        if meant_glob in earlier_globs or any(map(excluded, list_entries())):
             return rules
     places = _places(pattern, from_working_folder)
     inside = [

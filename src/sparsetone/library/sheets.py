@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import PureWindowsPath
 
 from sparsetone.audio.recording import MIN_SECONDS
@@ -58,7 +59,8 @@ class Sheets:
 
     def __init__(self, sheet_paths: Iterable[str], list_folder: FolderLister) -> None:
         self._list_folder = list_folder
-        self._audio_indexes: dict[str, dict[str, list[str]]] = {}
+        self._entries_by_name = cache(self._index_entries)
+        self._audio_words = cache(self._find_audio_words)
         self._claims: defaultdict[str, list[_Claim]] = defaultdict(list)  # By audio file
         self._problems: defaultdict[str, list[str]] = defaultdict(list)  # By sheet
         self._used: defaultdict[str, set[str]] = defaultdict(set)  # Written names, by sheet
@@ -174,12 +176,12 @@ class Sheets:
     def _is_split_track(self, claim: _Claim, path: str) -> bool:
         """Whether most titles have a file each, and this file is the only one for its title."""
         folder, name = os.path.split(path)
-        words = {
-            other: _words(_stem(other)) for other in self._list_folder(folder) if is_audio(other)
-        }
+        words_by_file = self._audio_words(folder)
         titles = [_words(track.tags.title or "") for track in claim.tracks]
+        if not any(title in words_by_file[name] for title in titles):
+            return False
         files_by_title = [
-            [other for other in words if title in words[other]] for title in titles if title.strip()
+            [file for file, words in words_by_file.items() if title in words] for title in titles
         ]
         other_files = {files[0] for files in files_by_title if files} - {name}
         return [name] in files_by_title and 2 * len(other_files) >= len(claim.starts) - 1
@@ -187,30 +189,36 @@ class Sheets:
     def _locate(self, sheet_path: str, written_name: str) -> tuple[str, str]:
         """The folder and the stem that a FILE line means.
 
-        The folder is the one that the line names, if that exists. Otherwise it is the sheet's.
+        That is the folder that the line names, if the file is there, or else the sheet's folder.
         """
         written, sheet_folder = PureWindowsPath(written_name), os.path.dirname(sheet_path)
-        folder = sheet_folder
+        folder, stem = sheet_folder, _stem(written.name)
         for step in written.parts[:-1]:
-            names = sorted(self._list_folder(folder), key=lambda name: name != step)
-            matches = [name for name in names if normalize_name(name) == normalize_name(step)]
             if step == "..":
                 folder = os.path.dirname(folder)
-            elif matches:
-                folder = os.path.join(folder, matches[0])
+            elif step in self._list_folder(folder):
+                folder = os.path.join(folder, step)
+            elif respelled := self._entries_by_name(folder).get(normalize_name(step)):
+                folder = respelled[0]  # A folder comes before audio files with the same stem.
             else:
-                return sheet_folder, _stem(written.name)
-        stem = _stem(written.name)
+                return sheet_folder, stem
         return (folder if self._audio_named(folder, stem) else sheet_folder), stem
 
     def _audio_named(self, folder: str, name: str) -> list[str]:
         """A folder's audio files that have a normalised name, with or without their suffix."""
-        if folder not in self._audio_indexes:
-            index = self._audio_indexes[folder] = defaultdict(list)
-            for file in sorted(filter(is_audio, self._list_folder(folder))):
-                for key in normalize_name(file), _stem(file):
-                    index[key].append(os.path.join(folder, file))
-        return self._audio_indexes[folder].get(name, [])
+        return list(filter(is_audio, self._entries_by_name(folder).get(name, [])))
+
+    def _index_entries(self, folder: str) -> dict[str, list[str]]:
+        """The paths in a folder by normalised name. An audio file is also there by its stem."""
+        index = defaultdict(list)
+        for name in sorted(self._list_folder(folder)):
+            index[normalize_name(name)].append(os.path.join(folder, name))
+            if is_audio(name):
+                index[_stem(name)].append(os.path.join(folder, name))
+        return index
+
+    def _find_audio_words(self, folder: str) -> dict[str, str]:
+        return {name: _words(_stem(name)) for name in self._list_folder(folder) if is_audio(name)}
 
 
 def _stem(name: str) -> str:
