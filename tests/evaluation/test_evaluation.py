@@ -55,11 +55,11 @@ def test_no_artist_or_recording_is_on_both_sides(train_set, seed):
 
 def test_a_given_split_drops_training_copies_of_test_audio(train_set):
     parts = ["valid"] * 4 + ["train"] * 28 + ["test", "train", "test"]
-    given = [
+    split_examples = [
         replace(example, split=part)
         for example, part in zip(train_set.examples, parts, strict=True)
     ]
-    split = make_split(replace(train_set, examples=given), 5, 0, by_artist=True)
+    split = make_split(replace(train_set, examples=split_examples), 5, 0, by_artist=True)
     assert (split.folds[0].train.tolist(), split.folds[0].test.tolist()) == (
         list(range(1, 32)),
         [32, 34],
@@ -129,11 +129,11 @@ def test_similarity_scores_match_scipy():
     examples = [Example("", tags={f"mood:{i}": w for i, w in enumerate(row)}) for row in weights]
     scoring = SimilarityScoring(examples, one_fold(12))
     scores = scoring.score("m", [scoring.judge(lambda _: distances, np.arange(12))]).scores
-    wanted, others = metrics.pairwise.cosine_similarity(weights), ~np.eye(12, dtype=bool)
-    each = [spearmanr(wanted[i, others[i]], -distances[i, others[i]])[0] for i in range(12)]
+    reference, others = metrics.pairwise.cosine_similarity(weights), ~np.eye(12, dtype=bool)
+    each = [spearmanr(reference[i, others[i]], -distances[i, others[i]])[0] for i in range(12)]
     assert scores["spearman"].value == pytest.approx(np.mean(each))
     assert scores["mood_rmse"].value == pytest.approx(
-        np.sqrt(np.mean((wanted - 1 + distances)[others] ** 2))
+        np.sqrt(np.mean((reference - 1 + distances)[others] ** 2))
     )
     assert scores["precision_at_5"].value is None
 

@@ -10,7 +10,7 @@ from support import encode, quick, song
 
 from sparsetone.datasets.examples import Example
 from sparsetone.datasets.sources import read_sources
-from sparsetone.evaluation import run as runner
+from sparsetone.evaluation import cross_validation
 from sparsetone.evaluation.collection import write_collection
 from sparsetone.models.distances import full_matrix
 from sparsetone.models.files import model_from_bytes, model_to_bytes
@@ -40,10 +40,10 @@ def read(examples, n_jobs=None):
 def datasets(tmp_path_factory):
     """64 tracks, with the features of every method already in the cache."""
     labels = write_collection(tmp_path_factory.mktemp("music"), n_artists=8, seconds=2)
-    found = {task: read_sources([labels], task) for task in METHODS}
+    by_task = {task: read_sources([labels], task) for task in METHODS}
     front_ends = [method(kind).front_end() for kinds in METHODS.values() for kind in kinds]
-    TrainSet.read(found["genre"].examples, front_ends, Workers())
-    return found
+    TrainSet.read(by_task["genre"].examples, front_ends, Workers())
+    return by_task
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +68,9 @@ def answers(analyses):
 
 def skill(task, dataset, kind):
     """How far the method is ahead of the baseline: 0 is chance, and about 1 is perfect."""
-    results = runner.cross_validate(task, dataset, [method(kind)], Workers(), n_folds=2).results
+    results = cross_validation.cross_validate(
+        task, dataset, [method(kind)], Workers(), n_folds=2
+    ).results
     name = {"genre": "accuracy", "emotion": "arousal_r2", "similarity": "spearman"}[task]
     return results[0].scores[name].value - results[-1].scores[name].value
 
@@ -97,7 +99,7 @@ def test_held_out_labels_and_audio_change_nothing_else(
     test = [index for index, example in enumerate(examples) if example.split == "test"]
     for index, path in zip(test[16:], itertools.cycle(other_audio), strict=False):
         changed[index].path = path
-    scoring, seen = runner._SCORINGS[task], []
+    scoring, seen = cross_validation._SCORINGS[task], []
     answer = scoring.answer
 
     def spy(self, model, analyses, *rest):
@@ -106,7 +108,7 @@ def test_held_out_labels_and_audio_change_nothing_else(
 
     monkeypatch.setattr(scoring, "answer", spy)
     for version in (examples, changed):
-        runner.cross_validate(
+        cross_validation.cross_validate(
             task, replace(datasets[task], examples=version), [method(kind)], Workers()
         )
     (key, first), (same_key, second) = seen[0], seen[len(seen) // 2]
@@ -173,10 +175,10 @@ def test_every_setting_changes_the_answers(task, kind, name, datasets):
     )
     # Landmarks pull only if there are enough of them.
     train_set = read(datasets[task].examples[:: 1 if name == "pull" else 8])
-    some = train_set.subset(np.arange(0, len(train_set), len(train_set) // 4))
+    probe_set = train_set.subset(np.arange(0, len(train_set), len(train_set) // 4))
 
     def outputs(model):
-        analyses = some.predict(model)
+        analyses = probe_set.predict(model)
         if task != "similarity":
             return answers(analyses)
         return full_matrix(

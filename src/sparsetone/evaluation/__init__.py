@@ -1,1 +1,1 @@
-"""Cross-validation that cannot leak, with baselines and intervals beside every score."""
+"""Cross-validation without data leakage. Every score has a baseline and a confidence interval."""

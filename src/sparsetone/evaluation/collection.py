@@ -8,6 +8,8 @@ from pathlib import Path
 from sparsetone.arrays import Array
 from sparsetone.audio.synthesis import STYLES, synthesise
 
+_MAX_INT16 = 32767
+
 
 def write_collection(
     folder: Path, *, n_artists: int = 6, n_tracks: int = 2, seconds: float = 8
@@ -43,5 +45,7 @@ def write_wav(path: Path, samples: Array, rate: int) -> None:
     """Write mono samples in [-1, 1] as 16-bit PCM."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as raw, wave.open(raw, "wb") as file:
-        file.setparams((1, 2, rate, 0, "NONE", ""))
-        file.writeframes((samples * 32767).astype("<i2").tobytes())
+        file.setnchannels(1)
+        file.setsampwidth(2)
+        file.setframerate(rate)
+        file.writeframes((samples * _MAX_INT16).astype("<i2").tobytes())

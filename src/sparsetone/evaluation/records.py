@@ -7,6 +7,8 @@ import numpy as np
 
 from sparsetone.arrays import Array
 
+_INTERVAL_PERCENTILES = [2.5, 97.5]
+
 
 @dataclass(frozen=True)
 class Score:
@@ -36,11 +38,13 @@ class Score:
 
     @classmethod
     def of(cls, value: float, resamples: Array) -> "Score":
-        """A value with the percentile interval of its resamples."""
-        spread = resamples[np.isfinite(resamples)]
-        if not np.isfinite(value) or not len(spread):
-            return cls(float(value) if np.isfinite(value) else None)
-        low, high = np.percentile(spread, [2.5, 97.5]).tolist()
+        """Return the value as a score, with the percentile interval of its resamples."""
+        if not np.isfinite(value):
+            return cls(None)
+        finite_resamples = resamples[np.isfinite(resamples)]
+        if not len(finite_resamples):
+            return cls(float(value))
+        low, high = np.percentile(finite_resamples, _INTERVAL_PERCENTILES).tolist()
         return cls(float(value), low, high, resamples)
 
     def __sub__(self, other: "Score") -> "Score":
@@ -65,7 +69,7 @@ class Fold:
     Attributes
     ----------
     train, test : ndarray of int
-        Places in :attr:`Evaluation.paths`.
+        Indices into :attr:`Evaluation.paths`.
 
     Examples
     --------
@@ -80,26 +84,26 @@ class Fold:
 
 @dataclass
 class Result:
-    """One method's, model's or baseline's part of an evaluation.
+    """The scores and predictions of one method, model or baseline in an evaluation.
 
     Attributes
     ----------
     method : str
-        Its name.
+        The name of the method, model or baseline.
     scores : dict of str to Score
-        Over all held-out tracks. The first is the task's main score.
+        The scores over all held-out tracks. The first is the task's main score.
     folds : list of float
         The main score in each fold.
     predictions : list of dict
-        Each tested track's ``path``, ``artist``, ``fold``, label and out-of-fold answer.
+        Each tested track's ``path``, ``artist``, ``fold``, label and out-of-fold prediction.
     baseline : bool
-        Whether it ignores the audio.
+        True for a baseline, which ignores the audio.
     settings : dict
         The method's settings.
     seconds : float
-        The time that its folds took.
+        The time taken to train and test on all folds.
     details : dict
-        What the report draws, such as ``confusion``, ``auc_by_tag`` or ``chosen``.
+        Data for the report's charts, such as ``confusion``, ``auc_by_tag`` or ``chosen``.
 
     Examples
     --------
@@ -119,25 +123,25 @@ class Result:
 
     @property
     def title(self) -> str:
-        """Its name, marked if it is a baseline."""
+        """The name to show, which marks a baseline as such."""
         return f"{self.method} (baseline)" if self.baseline else self.method
 
 
 @dataclass
 class Evaluation:
-    """Several methods on the same folds, with all that is needed to repeat the run.
+    """The results of several methods on the same folds, and what is needed to repeat the run.
 
     Attributes
     ----------
     scores : dict of str to dict of str to Score
-        By method, then by the score's name.
+        The scores by method, and then by the score's name.
     differences : dict of str to dict of str to Score
-        For each method after the first, the first one's scores less its own, paired.
+        For each method after the first: the first method's scores minus this method's, paired.
     predictions : list of dict
         The rows of ``--predictions``, ready for ``pandas.DataFrame``.
     task : str
     sources : list of str
-        The data, as it was given.
+        The label files and folders that were read.
     split : str
         How the folds were made, in words.
     seed : int
@@ -151,10 +155,11 @@ class Evaluation:
     n_failed : int
         How many tracks could not be read.
     reading_seconds : float
+        The time taken to read the tracks.
     command : str
-        What repeats it in a shell; None if it was given a fitted estimator.
+        The shell command that repeats the evaluation. None if a fitted estimator was passed.
     verdict : str
-        Which method won on the main score, by how much, and whether beyond noise.
+        Which method won on the main score, by how much, and whether the lead is significant.
 
     Examples
     --------
@@ -177,73 +182,91 @@ class Evaluation:
 
     @property
     def scores(self) -> dict[str, dict[str, Score]]:
-        """By method, then by the score's name."""
+        """The scores by method, and then by the score's name."""
         return {result.method: result.scores for result in self.results}
 
     @property
     def differences(self) -> dict[str, dict[str, Score]]:
-        """For each method after the first, the first one's scores less its own."""
+        """For each method after the first: the first method's scores minus this method's."""
         first, *others = self.results
-        return {
-            other.method: {name: first.scores[name] - own for name, own in other.scores.items()}
-            for other in others
-        }
+        differences = {}
+        for other in others:
+            differences[other.method] = {
+                name: first.scores[name] - score for name, score in other.scores.items()
+            }
+        return differences
 
     @property
     def predictions(self) -> list[dict[str, Any]]:
         """A row for each tested track and each method that is not a baseline."""
-        return [
-            {"method": result.method, **row}
-            for result in self.results
-            for row in ([] if result.baseline else result.predictions)
-        ]
+        rows = []
+        for result in self.results:
+            if not result.baseline:
+                rows += [{"method": result.method, **row} for row in result.predictions]
+        return rows
 
     @property
     def verdict(self) -> str:
-        """The winner on the main score, against the runner-up."""
-        main = next(iter(self.results[0].scores))
-        sign = 1 if main == "mean_distance" else -1
-        scored = [own for own in self.results if own.scores[main].value is not None]
-        if len(scored) < 2:
+        """A sentence that compares the best method with the second best, on the main score."""
+        main = self._main_score
+        measured = [result for result in self.results if result.scores[main].value is not None]
+        if len(measured) < 2:
             return f"No method can be named the winner: {spoken(main)} cannot be measured here."
-        ranked = sorted(scored, key=lambda own: sign * (own.scores[main].value or 0))
-        (winner, best), (second, next_) = ((own.title, own.scores[main]) for own in ranked[:2])
-        gap = best - next_ if sign < 0 else next_ - best
-        if not gap.value:
-            return f"{winner} and {second} tie, at {best.value:.3f} in {spoken(main)}."
-        noise = "with too few tracks to tell it from noise"
-        if gap.low is not None and gap.low != gap.high:
-            side = "beyond" if gap.low > 0 else "within"
-            noise = f"which is {side} noise (95% interval {gap.low:.3f} to {gap.high:.3f})"
+        higher_is_better = main != "mean_distance"
+        measured.sort(key=lambda result: result.scores[main].value or 0, reverse=higher_is_better)
+        winner, runner_up = measured[:2]
+        best, second = winner.scores[main], runner_up.scores[main]
+        lead = best - second if higher_is_better else second - best
+        if not lead.value:
+            return (
+                f"{winner.title} and {runner_up.title} tie, at {best.value:.3f} in {spoken(main)}."
+            )
         return (
-            f"{winner} won on {spoken(main)}, with {best.value:.3f} against {next_.value:.3f} for "
-            f"{second}: a lead of {gap.value:.3f}, {noise}."
+            f"{winner.title} won on {spoken(main)}, with {best.value:.3f} against "
+            f"{second.value:.3f} for {runner_up.title}: a lead of {lead.value:.3f}, "
+            f"{_describe_significance(lead)}."
         )
 
     @property
     def summary(self) -> str:
-        """The run in a sentence."""
+        """A short description of the data, the split and the seed."""
         return (
             f"{len(self.paths):,} tracks, {self.split}, seed {self.seed}. Read in "
             f"{self.reading_seconds:.0f} s. Ranges are 95% intervals over artists."
         )
 
     def table(self) -> list[list[str]]:
-        """Every score as text, under a header with a column for each method."""
-        results, (main, *others) = self.results, self.results[0].scores
-        rows = [["", *(result.title for result in results)]]
-        rows += [
-            [spoken(name), *(str(own.scores[name]) for own in results)] for name in [main, *others]
-        ]
-        gaps = (str(own[main]) for own in self.differences.values())
-        rows.append([f"{spoken(main)}: {results[0].method} less this", "", *gaps])
-        for number, values in enumerate(zip(*(result.folds for result in results), strict=True), 1):
-            cells = ("n/a" if value is None else f"{value:.3f}" for value in values)
-            rows.append([f"{spoken(main)}, fold {number}", *cells])
-        return [*rows, ["seconds", *(f"{result.seconds:.1f}" for result in results)]]
+        """Return every score as rows of text. The first row is a header that names the methods."""
+        first = self.results[0]
+        main = self._main_score
+        rows = [["", *(result.title for result in self.results)]]
+        for name in first.scores:
+            rows.append([spoken(name), *(str(result.scores[name]) for result in self.results)])
+        differences = [str(scores[main]) for scores in self.differences.values()]
+        label = f"difference in {spoken(main)} ({first.method} less this column)"
+        rows.append([label, "", *differences])
+        for index in range(len(first.folds)):
+            values = [result.folds[index] for result in self.results]
+            cells = ["n/a" if value is None else f"{value:.3f}" for value in values]
+            rows.append([f"{spoken(main)}, fold {index + 1}", *cells])
+        rows.append(["seconds", *(f"{result.seconds:.1f}" for result in self.results)])
+        return rows
+
+    @property
+    def _main_score(self) -> str:
+        """The name of the task's main score, which is the first."""
+        return next(iter(self.results[0].scores))
+
+
+def _describe_significance(lead: Score) -> str:
+    """Return the part of the verdict that says whether the lead's interval excludes zero."""
+    if lead.low is None or lead.low == lead.high:
+        return "with too few tracks to tell it from noise"
+    side = "beyond" if lead.low > 0 else "within"
+    return f"which is {side} noise (95% interval {lead.low:.3f} to {lead.high:.3f})"
 
 
 def spoken(name: str) -> str:
-    """A score's name as a table shows it."""
+    """Return a score's name as a table shows it: ``macro_f1`` becomes ``macro F1``."""
     words = {"rmse": "RMSE", "r2": "R²", "spearman": "Spearman", "f1": "F1", "auc": "AUC"}
     return " ".join(words.get(word, word) for word in name.split("_"))

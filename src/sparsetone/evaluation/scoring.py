@@ -1,4 +1,4 @@
-"""What the three tasks' scoring shares: its shape, and intervals that resample artists."""
+"""The base class of each task's scoring, with bootstrap intervals that resample artists."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -13,14 +13,16 @@ from sparsetone.evaluation.records import Fold, Result, Score
 from sparsetone.models.base import Method, Model
 from sparsetone.pipeline.analysis import Analysis
 
-_RESAMPLES, _AT_ONCE = 1000, 50
+_N_RESAMPLES = 1000
+_RESAMPLES_PER_BATCH = 50
 
 
 @dataclass
 class Scoring(ABC):
-    """Holds the labels of all tracks, which models never see beyond their training fold.
+    """Scores predictions against the labels of all tracks. Models see only their training labels.
 
-    ``artists`` numbers each track's artist; without it, each track is its own.
+    ``artists`` has the number of each track's artist. If it is None, every track counts as a
+    different artist.
     """
 
     baseline_method: ClassVar[Method | None] = None  # A method that every evaluation includes
@@ -31,110 +33,75 @@ class Scoring(ABC):
 
     @abstractmethod
     def answer(self, model: Model, analyses: list[Analysis], fold: Fold, n_jobs: int | None) -> Any:
-        """What is kept of a model's output on one fold's test tracks."""
+        """Reduce a model's output on one fold's test tracks to what :meth:`score` needs."""
 
     @abstractmethod
     def score(self, method: str, answers: list[Any]) -> Result:
         """Score the answers of all folds together."""
 
     def baselines(self) -> dict[str, list[Any]]:
-        """Answers for each fold that ignore the audio, by name."""
+        """Return each baseline's answer for each fold, by name. Baselines ignore the audio."""
         return {}
 
     def notes(self) -> list[str]:
-        """What cannot be measured on this data."""
+        """Return messages about what cannot be measured on this data."""
         return []
 
     @property
     def tested(self) -> Array:
-        """The test tracks of all folds, end to end."""
+        """The indices of the test tracks of all folds, in fold order."""
         return np.concatenate([fold.test for fold in self.folds])
 
     def bootstrap(self, tracks: Array, statistic: Callable[[Array], Array]) -> Score:
-        """A score of some tracks, with an interval from resampling their artists.
+        """Return a statistic of ``tracks``, with an interval from resampling their artists.
 
-        ``statistic`` takes rows of weights, one for each track. Every method and score meets the
-        same resamples, so the differences between them are paired.
+        ``statistic`` takes weights of shape (n_resamples, n_tracks), and returns a value for each
+        row. All methods and scores use the same resamples, so their differences are paired.
         """
         if not len(tracks):
             return Score(None)
         with np.errstate(divide="ignore", invalid="ignore"):
             [value] = statistic(np.ones((1, len(tracks))))
-            return Score.of(value, np.concatenate(list(map(statistic, self._resample(tracks)))))
+            batches = [statistic(weights) for weights in self._resampled_weights(tracks)]
+            return Score.of(value, np.concatenate(batches))
 
     def total(self, tracks: Array, sums: Array, statistic: Callable[[Array], Array]) -> Score:
-        """The score of a statistic of column totals. ``sums`` has a row for each track."""
+        """Return a statistic of the column totals of ``sums``, which has a row for each track."""
         return self.bootstrap(tracks, lambda weights: statistic(weights @ sums))
 
     def mean(self, tracks: Array, values: Array) -> Score:
-        """The mean of a value for each track, leaving out those that have none."""
+        """Return the mean of one value for each track. Tracks whose value is NaN are left out."""
         kept = np.isfinite(values)
-        return self.bootstrap(tracks[kept], lambda w: w @ values[kept] / w.sum(axis=1))
 
-    def prediction_rows(self, answers: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
-        """Each answer, by track, behind its track's path, artist and fold."""
-        folds = {track: number for number, f in enumerate(self.folds, 1) for track in f.test}
+        def weighted_mean(weights: Array) -> Array:
+            means: Array = weights @ values[kept] / weights.sum(axis=1)
+            return means
+
+        return self.bootstrap(tracks[kept], weighted_mean)
+
+    def prediction_rows(self, predictions: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
+        """Return a row for each track: its path, artist and fold, followed by its prediction."""
+        fold_of_track = {}
+        for number, fold in enumerate(self.folds, 1):
+            fold_of_track.update(dict.fromkeys(fold.test, number))
         return [
             {
-                "path": self.examples[t].path,
-                "artist": self.examples[t].artist,
-                "fold": folds[t],
-                **row,
+                "path": self.examples[track].path,
+                "artist": self.examples[track].artist,
+                "fold": fold_of_track[track],
+                **prediction,
             }
-            for t, row in sorted(answers.items())
+            for track, prediction in sorted(predictions.items())
         ]
 
-    def _resample(self, tracks: Array) -> Iterator[Array]:
+    def _resampled_weights(self, tracks: Array) -> Iterator[Array]:
+        """Yield batches of weights. A track's weight is how often its artist was drawn."""
         artists = np.arange(len(self.examples)) if self.artists is None else self.artists
-        drawn, rng = np.unique(artists[self.tested]), np.random.default_rng(0)
-        places = np.searchsorted(drawn, artists[tracks])
-        for _ in range(_RESAMPLES // _AT_ONCE):
-            counts = rng.multinomial(len(drawn), np.full(len(drawn), 1 / len(drawn)), _AT_ONCE)
-            yield counts[:, places].astype(float)
-
-
-def finite(value: float) -> float | None:
-    """A float, or None for what is not a number."""
-    return float(value) if np.isfinite(value) else None
-
-
-def auc(positive: Array, scores: Array, weights: Array) -> Array:
-    """The area under the ROC curve, for each row of weights on the tracks. Ties count a half."""
-    order = np.argsort(scores)
-    starts = np.unique(scores[order], return_index=True)[1]
-    hits, misses = (
-        np.add.reduceat((weights * own)[:, order], starts, axis=1) for own in (positive, ~positive)
-    )
-    area: Array = (hits * (misses.cumsum(axis=1) - misses / 2)).sum(axis=1)
-    return area / (hits.sum(axis=1) * misses.sum(axis=1))  # type: ignore[no-any-return]
-
-
-def pair_sums(reference: Array, predicted: Array) -> Array:
-    """The sums along the last axis that :func:`rmse`, :func:`r2` and :func:`correlation` read."""
-    x, y = np.asarray(reference, float), np.asarray(predicted, float)
-    return np.stack(
-        [part.sum(axis=-1) for part in (np.ones_like(x), x, y, x * x, y * y, x * y)], axis=-1
-    )
-
-
-def rmse(totals: Array) -> Array:
-    """Thesis eq. 36."""
-    n, _, _, xx, yy, xy = np.moveaxis(totals, -1, 0)
-    return np.sqrt(np.maximum(xx + yy - 2 * xy, 0) / n)  # type: ignore[no-any-return]
-
-
-def r2(totals: Array) -> Array:
-    """The share of the reference's variance that the predictions explain."""
-    n, x, _, xx, _, _ = np.moveaxis(totals, -1, 0)
-    return 1 - rmse(totals) ** 2 / _variance(n, x, xx)  # type: ignore[no-any-return]
-
-
-def correlation(totals: Array) -> Array:
-    """Pearson's r."""
-    n, x, y, xx, yy, xy = np.moveaxis(totals, -1, 0)
-    return (xy / n - x * y / n**2) / np.sqrt(_variance(n, x, xx) * _variance(n, y, yy))  # type: ignore[no-any-return]
-
-
-def _variance(n: Array, total: Array, squares: Array) -> Array:
-    variance = squares / n - (total / n) ** 2
-    return np.where(variance > 1e-12, variance, np.nan)
+        tested_artists = np.unique(artists[self.tested])
+        n_artists = len(tested_artists)
+        artist_of_track = np.searchsorted(tested_artists, artists[tracks])
+        rng = np.random.default_rng(0)
+        for _ in range(_N_RESAMPLES // _RESAMPLES_PER_BATCH):
+            probabilities = np.full(n_artists, 1 / n_artists)
+            counts = rng.multinomial(n_artists, probabilities, _RESAMPLES_PER_BATCH)
+            yield counts[:, artist_of_track].astype(float)

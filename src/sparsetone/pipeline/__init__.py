@@ -1,1 +1,1 @@
-"""Running models over tracks, and the tracks that methods learn from."""
+"""Running models over tracks, caching features, and reading the training set."""

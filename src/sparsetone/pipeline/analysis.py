@@ -1,4 +1,4 @@
-"""Running trained models over tracks: one pass over the audio, however many models there are."""
+"""Running trained models over tracks. All models share one pass over the audio."""
 
 import os
 import sys
@@ -22,45 +22,45 @@ STEADIED_ABOVE_SECONDS = 31
 
 @dataclass
 class Analysis:
-    """What the models found in a track, or why they found nothing.
+    """The models' results for one track, or the error that the track failed with.
 
-    A field is None if no model gave it.
+    A field is None if no model computes it.
 
     Attributes
     ----------
     path : str
-        As it was given; None for samples.
+        The path as it was passed. None if the track was passed as samples.
     seconds : float
         The track's length.
     genre : str
-        The likeliest genre.
+        The most probable genre.
     genre_probabilities : dict of str to float
-        Every genre, the likeliest first.
+        The probability of every genre, from highest to lowest.
     valence, arousal : float
         From -1 to 1: the means of the timeline.
     timeline : ndarray of shape (n_blocks, 3)
-        For each 500 ms that was heard: its end in seconds, its valence and its arousal.
+        A row for each 500 ms block that was analysed: end time in seconds, valence and arousal.
     tags : dict of str to float
         The predicted weight of each ``facet:tag``.
     embedding : ndarray of shape (n_values,)
         The pooled sparse codes, from a :class:`TrackEmbedder`.
     similarity_vector : ndarray
-        All that a similarity model compares.
+        The vector from which a similarity model computes distances.
     fingerprint : ndarray
         The acoustic fingerprint, which copies of one recording share.
     note : str
-        A caution, such as that the file is damaged or does not sound like music.
+        A warning, such as that the file is damaged or does not sound like music.
     error : str
         Why the track failed.
     is_music : bool
         False for speech, noise and the like. None if no model can tell.
     probability : float
-        That of the likeliest genre.
+        The probability of the most probable genre.
 
     Examples
     --------
-    >>> [found] = st.load("starter:emotion").analyze(["song.mp3"])
-    >>> found.error is None and -1 <= found.valence <= 1
+    >>> [analysis] = st.load("starter:emotion").analyze(["song.mp3"])
+    >>> analysis.error is None and -1 <= analysis.valence <= 1
     True
     """
 
@@ -81,20 +81,21 @@ class Analysis:
 
     @property
     def probability(self) -> float | None:
-        """The probability of the likeliest genre."""
+        """The probability of the most probable genre."""
         return max((self.genre_probabilities or {}).values(), default=None)
 
     def __or__(self, other: "Analysis") -> "Analysis":
-        """The findings of both."""
-        found: dict[str, Any] = {
+        """Merge two analyses. Fields set in ``other`` win, except that the notes are joined."""
+        changes: dict[str, Any] = {
             name: value for name, value in vars(other).items() if value is not None
         }
-        found["note"] = "; ".join(filter(None, [self.note, other.note])) or None
-        return replace(self, **found)
+        notes = [note for note in (self.note, other.note) if note]
+        changes["note"] = "; ".join(notes) if notes else None
+        return replace(self, **changes)
 
 
 class Predictor(Protocol):
-    """What running a model asks of it."""
+    """The part of a model that is needed to run it. ``Model`` documents these members."""
 
     timeline_delays: ClassVar[tuple[int, ...]]
 
@@ -107,7 +108,7 @@ class Predictor(Protocol):
 
 
 FeatureSource = Callable[[Predictor], list[SegmentFeatures]]
-"""Gives any model its features for one segment of a track."""
+"""Takes a model, and returns the features that this model needs for one segment of a track."""
 
 
 def run_models(models: Sequence[Predictor], segments: Iterable[FeatureSource]) -> Analysis:
@@ -185,10 +186,13 @@ def analyse_all(
     whole: bool = False,
     timeline: bool = False,
 ) -> Iterator[Analysis]:
-    """Yield an analysis for each track in order. A failed one has ``error`` set."""
+    """Yield an analysis for each track, in order. If a track fails, its ``error`` is set."""
     work = partial(analyse, models, whole=whole, timeline=timeline)
     outcomes = over_tracks(work, tracks, workers, "Analysing", warm_up=partial(warm_up, models))
     for outcome in in_order(outcomes):
         track = tracks[outcome.index]
         path = None if isinstance(track, tuple) else os.fspath(track)
-        yield replace(outcome.value or Analysis(error=outcome.error), path=path)
+        if outcome.value is None:
+            yield Analysis(path=path, error=outcome.error)
+        else:
+            yield replace(outcome.value, path=path)

@@ -1,10 +1,14 @@
-"""Tracks whose features are in the cache, so that folds, methods and runs decode only once."""
+"""Caching the features of tracks, so that all folds, methods and runs decode a file only once.
+
+A track has one cache entry with its summary (length, fingerprint and note), under a hash of its
+content. It has one more entry for each front end, with the features of all of its segments.
+"""
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -22,7 +26,7 @@ from sparsetone.workers import Workers
 
 @dataclass(frozen=True)
 class CachedTrack:
-    """One readable track. Features that the cache has lost are simply computed again."""
+    """A readable track, whose features are normally in the cache."""
 
     track: Track
     whole: bool
@@ -32,58 +36,77 @@ class CachedTrack:
     fingerprint: Array
     note: str | None
 
+    @classmethod
+    def from_summary(
+        cls, track: Track, whole: bool, cache: FeatureCache, key: str, summary: Features
+    ) -> Self:
+        """Build the track from the cache entry that :func:`_summarise` made."""
+        seconds = float(summary["seconds"][0])
+        note = summary["note"].tobytes().decode() or None
+        return cls(anchored(track), whole, cache, key, seconds, summary["fingerprint"], note)
+
     def features(self, front_end: FrontEnd) -> list[SegmentFeatures]:
-        key = f"{self.key}-{front_end.key}"
-        if (stored := self.cache.get(key)) is None:
-            [stored] = _extract(Recording(self.track, whole=self.whole), [front_end])
-            self.cache.put(key, stored)
-        segments = [
-            SegmentFeatures(t[0], t[1], {}, (t[2], t[3])) for t in stored.pop("times").tolist()
-        ]
-        for name, array in stored.items():
-            number, _, feature = name.partition("/")
-            segments[int(number)].features[feature] = array
-        return segments
+        """Return each segment's features. If the cache has lost them, compute them again."""
+        entry_key = _features_key(self.key, front_end)
+        entry = self.cache.get(entry_key)
+        if entry is None:
+            [entry] = _extract(Recording(self.track, whole=self.whole), [front_end])
+            self.cache.put(entry_key, entry)
+        return _unpack_segments(entry)
+
+
+class _Filled(NamedTuple):
+    """What a worker returns after it has put a track into the cache."""
+
+    key: str
+    summary: Features
+    entries: dict[str, Features]  # Only from a cluster, whose machines may have another cache
 
 
 def cache_tracks(
     tracks: Sequence[Track], front_ends: Sequence[FrontEnd], workers: Workers, *, whole: bool
 ) -> list[CachedTrack | str]:
-    """Decode whatever the cache lacks. A track that cannot be read gives its error instead."""
-    cache, wanted = FeatureCache.default(), {front_end.key: front_end for front_end in front_ends}
+    """Compute the features that the cache lacks.
 
-    def cached(track: Track, key: str, summary: Features) -> CachedTrack:
-        seconds, note = float(summary["seconds"][0]), summary["note"].tobytes().decode() or None
-        return CachedTrack(
-            anchored(track), whole, cache, key, seconds, summary["fingerprint"], note
-        )
+    Return a ``CachedTrack`` for each track, or an error message if the track cannot be read.
+    """
+    cache = FeatureCache.default()
+    distinct_front_ends = list({front_end.key: front_end for front_end in front_ends}.values())
 
-    def look_up(track: Track) -> CachedTrack | str:
-        with suppress(
-            TrackError, TypeError, ValueError
-        ):  # A worker will meet it again, and word it.
+    def look_up(track: Track) -> CachedTrack | None:
+        try:
             key = _content_key(track, whole)
-            names = [key, *(f"{key}-{name}" for name in wanted)]
-            if all(map(cache.touch, names)) and (summary := cache.get(key)):
-                return cached(track, key, summary)
-        return ""
+        except (TrackError, TypeError, ValueError):
+            return None  # The worker will report this error.
+        entry_keys = [key, *(_features_key(key, front_end) for front_end in distinct_front_ends)]
+        if all(map(cache.touch, entry_keys)) and (summary := cache.get(key)):
+            return CachedTrack.from_summary(track, whole, cache, key, summary)
+        return None
 
-    found = thread_map(look_up, tracks, workers.n_jobs)  # A full cache then starts no worker.
-    due = [index for index, known in enumerate(found) if not known]
-    work = partial(_fill, cache, wanted, whole, bool(workers.scheduler))
-    unread, warm_up = [tracks[index] for index in due], partial(_warm_up, list(wanted.values()))
-    for outcome in over_tracks(work, unread, workers, "Reading", len(tracks), warm_up=warm_up):
-        index = due[outcome.index]
+    # The look-up runs on threads, so that no worker process starts if everything is cached.
+    hits = thread_map(look_up, tracks, workers.n_jobs)
+    results: dict[int, CachedTrack | str] = {index: hit for index, hit in enumerate(hits) if hit}
+    missing = [index for index in range(len(tracks)) if index not in results]
+    outcomes = over_tracks(
+        partial(_fill, cache, distinct_front_ends, whole, bool(workers.scheduler)),
+        [tracks[index] for index in missing],
+        workers,
+        "Reading",
+        len(tracks),
+        warm_up=partial(_warm_up, distinct_front_ends),
+    )
+    for outcome in outcomes:
+        index = missing[outcome.index]
         if outcome.value is None:
-            found[index] = str(outcome.error)
+            results[index] = str(outcome.error)
             continue
-        key, summary, sent = outcome.value
-        for name, arrays in sent.items():
-            if not cache.touch(name):
-                cache.put(name, arrays)
-        found[index] = cached(tracks[index], key, summary)
+        key, summary, entries = outcome.value
+        for entry_key, entry in entries.items():
+            if not cache.touch(entry_key):
+                cache.put(entry_key, entry)
+        results[index] = CachedTrack.from_summary(tracks[index], whole, cache, key, summary)
     cache.trim()
-    return found
+    return [results[index] for index in range(len(tracks))]
 
 
 def _warm_up(front_ends: list[FrontEnd]) -> None:
@@ -92,47 +115,80 @@ def _warm_up(front_ends: list[FrontEnd]) -> None:
 
 
 def _fill(
-    cache: FeatureCache, front_ends: dict[str, FrontEnd], whole: bool, remote: bool, track: Track
-) -> tuple[str, Features, dict[str, Features]]:
-    """A track's key and summary and, from another machine, its cache entries."""
+    cache: FeatureCache, front_ends: list[FrontEnd], whole: bool, remote: bool, track: Track
+) -> _Filled:
+    """Compute and store a track's missing cache entries. This runs in a worker."""
     key = _content_key(track, whole)
-    wanted = {f"{key}-{name}": front_end for name, front_end in front_ends.items()}
-    entries = {name: arrays for name in [key, *wanted] if (arrays := cache.get(name))}
-    if len(entries) <= len(wanted):
-        recording, missing = Recording(track, whole=whole), sorted(set(wanted) - set(entries))
-        entries |= zip(missing, _extract(recording, [wanted[n] for n in missing]), strict=True)
-        entries[key] = {
-            "seconds": np.array([recording.seconds]),
-            "fingerprint": recording.fingerprint,
-            "note": np.frombuffer((recording.note or "").encode(), np.uint8),
-        }
-        for name in [*missing, key]:
-            cache.put(name, entries[name])
-    return key, entries[key], entries if remote else {}
+    front_end_of = {_features_key(key, front_end): front_end for front_end in front_ends}
+    entries = {}
+    for entry_key in [key, *front_end_of]:
+        if entry := cache.get(entry_key):
+            entries[entry_key] = entry
+    missing_keys = [entry_key for entry_key in sorted(front_end_of) if entry_key not in entries]
+    if missing_keys or key not in entries:
+        recording = Recording(track, whole=whole)
+        features = _extract(recording, [front_end_of[entry_key] for entry_key in missing_keys])
+        entries.update(zip(missing_keys, features, strict=True))
+        entries[key] = _summarise(recording)
+        for entry_key in [*missing_keys, key]:
+            cache.put(entry_key, entries[entry_key])
+    return _Filled(key, entries[key], entries if remote else {})
+
+
+def _summarise(recording: Recording) -> Features:
+    """Return the summary entry of a recording that has been read to its end."""
+    return {
+        "seconds": np.array([recording.seconds]),
+        "fingerprint": recording.fingerprint,
+        "note": np.frombuffer((recording.note or "").encode(), np.uint8),
+    }
 
 
 def _extract(recording: Recording, front_ends: list[FrontEnd]) -> list[Features]:
-    """For each front end, the features of every segment under the names ``number/feature``."""
-    results: list[list[SegmentFeatures]] = [[] for _ in front_ends]
+    """Decode the recording once, and return a cache entry for each front end."""
+    segments_by_front_end: list[list[SegmentFeatures]] = [[] for _ in front_ends]
     for segment in recording:
-        for front_end, parts in zip(front_ends, results, strict=True):
-            parts += front_end.extract(segment)
-    return [
-        {
-            f"{number}/{name}": np.ascontiguousarray(array)
-            for number, part in enumerate(parts)
-            for name, array in part.features.items()
-        }
-        | {"times": np.array([(part.start_seconds, part.seconds, *part.margins) for part in parts])}
-        for parts in results
+        for front_end, segments in zip(front_ends, segments_by_front_end, strict=True):
+            segments += front_end.extract(segment)
+    return [_pack_segments(segments) for segments in segments_by_front_end]
+
+
+def _pack_segments(segments: list[SegmentFeatures]) -> Features:
+    """Return a cache entry, with the arrays named ``SEGMENT_NUMBER/FEATURE``, and ``times``."""
+    entry = {}
+    for number, segment in enumerate(segments):
+        for name, array in segment.features.items():
+            entry[f"{number}/{name}"] = np.ascontiguousarray(array)
+    entry["times"] = np.array(
+        [(segment.start_seconds, segment.seconds, *segment.margins) for segment in segments]
+    )
+    return entry
+
+
+def _unpack_segments(entry: Features) -> list[SegmentFeatures]:
+    """Rebuild the segments from a cache entry that :func:`_pack_segments` made."""
+    segments = [
+        SegmentFeatures(start_seconds, seconds, {}, (margin_before, margin_after))
+        for start_seconds, seconds, margin_before, margin_after in entry["times"].tolist()
     ]
+    for array_name, array in entry.items():
+        if array_name != "times":
+            number, _, feature_name = array_name.partition("/")
+            segments[int(number)].features[feature_name] = array
+    return segments
+
+
+def _features_key(content_key: str, front_end: FrontEnd) -> str:
+    return f"{content_key}-{front_end.key}"
 
 
 def _content_key(track: Track, whole: bool) -> str:
+    """Return a hash of the track's content, of ``whole``, and of the package's version."""
     digest = hashlib.sha256(f"{__version__} {whole}".encode())
     if isinstance(track, tuple):
-        samples = np.ascontiguousarray(track[0])
-        digest.update(f"{samples.dtype} {samples.shape} {track[1]}".encode())
+        samples, rate = track
+        samples = np.ascontiguousarray(samples)
+        digest.update(f"{samples.dtype} {samples.shape} {rate}".encode())
         digest.update(samples.data)
     else:
         with open_file(track) as file:

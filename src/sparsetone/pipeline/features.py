@@ -1,4 +1,4 @@
-"""Front ends, which turn samples into features, and what they give for one segment."""
+"""Front ends, which turn audio samples into features, and the record that holds the features."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -17,15 +17,20 @@ from sparsetone.storage.records import identity
 Features = dict[str, Array]
 Value = TypeVar("Value")
 
+_BLOCK_TOLERANCE = 0.2  # A last block still counts if this share of it is missing.
+
 
 @dataclass
 class SegmentFeatures:
-    """One segment of a track, as one front end gives it. Index it by a feature's name."""
+    """The features that one front end computed for one segment of a track.
+
+    ``segment[name]`` returns a copy of a feature, in at least single precision.
+    """
 
     start_seconds: float
     seconds: float
     features: Features
-    margins: tuple[float, float] = 0, 0  # The seconds of context in the features, at each end
+    margins: tuple[float, float] = 0, 0  # Seconds of extra context before and after the segment
     _shared: dict[str, Any] = field(default_factory=dict, init=False)
 
     def __getitem__(self, name: str) -> Array:
@@ -33,21 +38,21 @@ class SegmentFeatures:
 
     @property
     def n_blocks(self) -> int:
-        """The whole blocks in its features, margins included."""
+        """The number of blocks that the features cover, including the margins."""
         return count_blocks(self.seconds + sum(self.margins))
 
     @property
     def core(self) -> Array:
-        """The numbers of the blocks that it stands for."""
+        """The indices of the segment's blocks, without the blocks of the margins."""
         return count_blocks(self.margins[0]) + np.arange(count_blocks(self.seconds))
 
     def block_ends(self, blocks: Array) -> Array:
-        """When some of its blocks end, in seconds from the start of the track."""
+        """Return the end time of each of ``blocks``, in seconds from the start of the track."""
         ends: Array = self.start_seconds - self.margins[0] + BLOCK_SECONDS * (blocks + 1)
         return ends
 
     def once(self, key: str, compute: Callable[[], Value]) -> Value:
-        """Compute something for the first model that asks, and keep it for the others."""
+        """Return ``compute()``. It runs only once for each key, so models can share the result."""
         if key not in self._shared:
             self._shared[key] = compute()
         value: Value = self._shared[key]
@@ -55,46 +60,48 @@ class SegmentFeatures:
 
 
 class Picture(NamedTuple):
-    """Features for people to look at, with a row for each moment, and what their columns are."""
+    """Features to draw in a report."""
 
     title: str
-    frames: Array
-    label: str
-    places: Array
+    frames: Array  # (n_time_steps, n_columns)
+    label: str  # What the columns are, such as "frequency (Hz)"
+    places: Array  # The coordinate of each column
 
 
 @dataclass(frozen=True, eq=False)
 class FrontEnd(ABC):
-    """Samples to features. Nothing is fitted: its fields are all that the result depends on."""
+    """Turns samples into features. Nothing is learned: its fields fully decide the result."""
 
     sliding: ClassVar[bool] = False
-    """Whether a frame's features depend only on the audio near it, however long the segment."""
+    """True if a frame's features depend only on nearby audio, and not on the whole segment."""
 
     @abstractmethod
     def __call__(self, samples: Array) -> Features: ...
 
     def pictures(self, samples: Array) -> list[Picture]:
-        """What it takes from some samples, for a track's page."""
+        """Return the features of the samples as pictures, for a track's report."""
         return []
 
     def extract(self, segment: Segment) -> list[SegmentFeatures]:
-        """A segment's features: with its margins if they slide, and otherwise in short pieces."""
-        return [
-            SegmentFeatures(
-                part.start_seconds,
-                part.seconds,
-                self(part.samples),
-                (part.core.start / RATE, (len(part.samples) - part.core.stop) / RATE),
-            )
-            for part in ([segment] if self.sliding else segment.pieces())
-        ]
+        """Compute a segment's features.
+
+        A sliding front end takes the segment whole, with its margins. Any other front end takes
+        it in pieces of about 30 s, like the clips that models are trained on.
+        """
+        pieces = [segment] if self.sliding else segment.pieces()
+        results = []
+        for piece in pieces:
+            margins = piece.core.start / RATE, (len(piece.samples) - piece.core.stop) / RATE
+            features = self(piece.samples)
+            results.append(SegmentFeatures(piece.start_seconds, piece.seconds, features, margins))
+        return results
 
     @cached_property
     def key(self) -> str:
-        """Equal for front ends that give equal features."""
+        """A hash that is equal for front ends that compute the same features."""
         return identity(self, type(self).__name__)
 
 
 def count_blocks(seconds: float) -> int:
-    """The blocks in a span. A codec's few missing milliseconds do not cost the last one."""
-    return int(seconds / BLOCK_SECONDS + 0.2)
+    """Return the number of blocks in a duration. A codec may cut a few milliseconds off the end."""
+    return int(seconds / BLOCK_SECONDS + _BLOCK_TOLERANCE)

@@ -1,4 +1,4 @@
-"""All that a method may learn from: tracks, their labels and their groups."""
+"""The training set: the tracks, labels and groups that a method learns from."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -29,16 +29,22 @@ from sparsetone.text import lead_artist
 from sparsetone.threads import Threads
 from sparsetone.workers import Workers
 
+_MIN_ROWS_PER_TRACK = 4  # sample_rows reads only as many tracks as can each give this many rows.
+
 Draw = Callable[[int, list[SegmentFeatures], float, np.random.Generator], Sequence[Array]]
-"""Given a track's number, its features and its share of a sample, gives rows of some arrays."""
+"""Draws rows from one track, and returns one or more arrays of those rows.
+
+It takes the track's index, the track's features, the number of rows to draw, and a generator.
+"""
 
 
 @dataclass(frozen=True)
 class TrainSet:
-    """Readable tracks with their labels, and what went wrong with the others.
+    """The readable tracks with their labels. ``failures`` has the error of each other track.
 
-    Copies of one recording share a number in ``recordings``. Those, and unless told otherwise the
-    tracks of one artist, share one in ``groups``, which no fold may split.
+    ``recordings`` and ``groups`` hold a number for each track. Copies of one recording have the
+    same number in both. By default, the tracks of one artist also have the same group. Folds never
+    split a group.
     """
 
     tracks: list[CachedTrack]
@@ -59,20 +65,31 @@ class TrainSet:
         whole: bool = False,
         by_artist: bool = True,
     ) -> Self:
-        """Decode once for all front ends. ``tracks`` stand in for the examples' paths."""
+        """Decode each track once, and cache its features for all of the front ends.
+
+        If ``tracks`` is set, those tracks are read in place of the examples' paths.
+        """
         whole = whole or any(example.timeline for example in examples)
-        found = cache_tracks(tracks or [e.path for e in examples], front_ends, workers, whole=whole)
-        pairs = list(zip(examples, found, strict=True))
-        failures = {example.path: error for example, error in pairs if isinstance(error, str)}
-        kept = [example for example, track in pairs if not isinstance(track, str)]
-        if not kept:
-            first = "".join(f": {path}: {error}" for path, error in list(failures.items())[:1])
-            raise InputError(f"none of the {len(examples)} tracks could be read{first}")
-        readable = [track for track in found if not isinstance(track, str)]
+        if not tracks:
+            tracks = [example.path for example in examples]
+        results = cache_tracks(tracks, front_ends, workers, whole=whole)
+        readable, readable_examples, failures = [], [], {}
+        for example, result in zip(examples, results, strict=True):
+            if isinstance(result, str):
+                failures[example.path] = result
+            else:
+                readable.append(result)
+                readable_examples.append(example)
+        if not readable:
+            message = f"none of the {len(examples)} tracks could be read"
+            if failures:
+                path, error = next(iter(failures.items()))
+                message += f": {path}: {error}"
+            raise InputError(message)
         copies = find_copies([track.fingerprint for track in readable])
         recordings = link_groups([[track.key for track in readable]], copies)
-        train_set = cls(readable, kept, recordings, recordings, failures, workers)
-        train_set._refuse_late_labels()
+        train_set = cls(readable, readable_examples, recordings, recordings, failures, workers)
+        train_set._check_label_times()
         return replace(train_set, groups=train_set.artists) if by_artist else train_set
 
     def __len__(self) -> int:
@@ -84,11 +101,12 @@ class TrainSet:
 
     @property
     def artists(self) -> Array:
-        """A number for each artist. Those who are credited with one recording count as one."""
+        """The number of each track's artist. Artists who share a recording count as one."""
         names = [lead_artist(example.artist) for example in self.examples]
         return link_groups([names, self.recordings.tolist()])
 
     def subset(self, indices: Array) -> Self:
+        """Return a training set with only the tracks at ``indices``."""
         return replace(
             self,
             tracks=[self.tracks[index] for index in indices],
@@ -106,30 +124,40 @@ class TrainSet:
     ) -> Iterator[Value]:
         """Yield ``work(index, segments)`` for each track in order, computed on threads."""
         chosen = range(len(self)) if indices is None else indices
+
+        def work_on_track(index: int) -> Value:
+            return work(index, self.tracks[index].features(front_end))
+
         with Threads(self.n_jobs) as threads, self.workers.bar(label, len(chosen)) as advance:
-            for value in threads.stream(
-                lambda i: work(i, self.tracks[i].features(front_end)), chosen
-            ):
+            for value in threads.stream(work_on_track, chosen):
                 advance()
                 yield value
         self.tracks[0].cache.trim()
 
-    def choose(self, most: int, rng: np.random.Generator, classes: Array | None = None) -> Array:
-        """About ``most`` tracks at random, among them one of each class."""
-        order = rng.permutation(len(self))
-        firsts = order[:0] if classes is None else np.unique(classes[order], return_index=True)[1]
-        return np.union1d(order[:most], order[firsts])
+    def choose(self, count: int, rng: np.random.Generator, classes: Array | None = None) -> Array:
+        """Return the sorted indices of ``count`` random tracks, plus one of each missing class."""
+        shuffled = rng.permutation(len(self))
+        if classes is None:
+            return np.sort(shuffled[:count])
+        _, first_of_each_class = np.unique(classes[shuffled], return_index=True)
+        return np.union1d(shuffled[:count], shuffled[first_of_each_class])
 
     def sample(
         self, front_end: FrontEnd, draw: Draw, count: int, chosen: Array, rng: np.random.Generator
     ) -> tuple[list[Array], Array]:
-        """About ``count`` rows of each array, drawn evenly from some tracks, and their tracks."""
-        share, rng_of = count / len(chosen), rng_for_each(rng)
-        parts = list(
-            self.map(front_end, lambda i, own: draw(i, own, share, rng_of(i)), "Sampling", chosen)
-        )
-        owners = np.repeat(chosen, [len(part[0]) for part in parts])
-        return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)], owners
+        """Draw about ``count`` rows in all, asking each of the ``chosen`` tracks for equally many.
+
+        Return the arrays of ``draw``, joined over the tracks, and the track index of each row.
+        """
+        rows_per_track = count / len(chosen)
+        rng_of = rng_for_each(rng)
+
+        def draw_from_track(index: int, segments: list[SegmentFeatures]) -> Sequence[Array]:
+            return draw(index, segments, rows_per_track, rng_of(index))
+
+        draws = list(self.map(front_end, draw_from_track, "Sampling", chosen))
+        row_tracks = np.repeat(chosen, [len(arrays[0]) for arrays in draws])
+        return [np.concatenate(arrays) for arrays in zip(*draws, strict=True)], row_tracks
 
     def sample_rows(
         self,
@@ -139,64 +167,77 @@ class TrainSet:
         rng: np.random.Generator,
         classes: Array | None = None,
     ) -> tuple[Array, Array]:
-        """The usual :meth:`sample`: distinct float32 rows at random, from tracks of every class."""
+        """Return about ``count`` random float32 rows, and the track index of each row.
+
+        No row is drawn twice, and every class in ``classes`` gives at least one track.
+        """
 
         def draw(
-            _: int, segments: list[SegmentFeatures], share: float, rng: np.random.Generator
+            _: int, segments: list[SegmentFeatures], n_rows: float, rng: np.random.Generator
         ) -> list[Array]:
             rows = np.concatenate(list(map(rows_of, segments)), dtype=np.float32)
-            return [rows[np.sort(rng.permutation(len(rows))[: int(np.ceil(share))])]]
+            indices = rng.permutation(len(rows))[: int(np.ceil(n_rows))]
+            return [rows[np.sort(indices)]]
 
-        [rows], owners = self.sample(
-            front_end, draw, count, self.choose(count // 4, rng, classes), rng
-        )
-        return rows, owners
+        chosen = self.choose(count // _MIN_ROWS_PER_TRACK, rng, classes)
+        [rows], row_tracks = self.sample(front_end, draw, count, chosen, rng)
+        return rows, row_tracks
 
     def predict(self, model: Predictor) -> list[Analysis]:
-        """A model's answer for each track, exactly as a user would get it."""
+        """Return the model's predictions for each track, exactly as a user would get them."""
 
-        def answer(index: int, segments: list[SegmentFeatures]) -> Analysis:
+        def predict_track(index: int, segments: list[SegmentFeatures]) -> Analysis:
             track, timed = self.tracks[index], self.examples[index].timeline
             if timed and model.timeline_delays and track.seconds > STEADIED_ABOVE_SECONDS:
                 return analyse([model], track.track, whole=True, timeline=True)
             return run_models([model], [lambda _: segments])
 
-        return list(self.map(model.front_end, answer, "Predicting"))
+        return list(self.map(model.front_end, predict_track, "Predicting"))
 
     def summary(self) -> dict[str, Any]:
-        """Counts and the sources' own names: a shared model should not give away paths."""
+        """Describe the data for a model's ``info``. Models get shared, so no path is included."""
+        artists = {lead_artist(example.artist) for example in self.examples} - {None}
+        genre_counts = Counter(example.genre for example in self.examples if example.genre)
+        sources = [Path(example.source).name for example in self.examples if example.source]
         return {
             "tracks": len(self),
-            "artists": len({lead_artist(example.artist) for example in self.examples} - {None}),
-            "genres": dict(sorted(Counter(e.genre for e in self.examples if e.genre).items())),
-            "sources": list(dict.fromkeys(Path(e.source).name for e in self.examples if e.source)),
+            "artists": len(artists),
+            "genres": dict(sorted(genre_counts.items())),
+            "sources": list(dict.fromkeys(sources)),
         }
 
     @property
     def notes(self) -> list[str]:
-        """What to tell the user about tracks and labels that were damaged or left out."""
+        """Messages for the user about tracks and labels that were damaged or left out."""
         pairs = zip(self.examples, self.tracks, strict=True)
         notes = [f"{example.path}: {track.note}" for example, track in pairs if track.note]
-        notes += [f"{path}: left out: {why}" for path, why in self.failures.items()]
+        notes += [f"{path}: left out: {error}" for path, error in self.failures.items()]
         return notes + self.label_notes
 
     @property
     def label_notes(self) -> list[str]:
-        late = self._count_late_labels()
-        return [f"{late:,} timed labels lie past the end of their track and are left out"] * (
-            late > 0
-        )
+        """Messages for the user about labels that were left out."""
+        n_late = self._count_late_labels()
+        if n_late == 0:
+            return []
+        return [f"{n_late:,} timed labels lie past the end of their track and are left out"]
 
     def _count_late_labels(self) -> int:
+        """Count the timed labels whose time is after the end of their track."""
         return sum(
             round(time / BLOCK_SECONDS) > count_blocks(track.seconds)
             for example, track in zip(self.examples, self.tracks, strict=True)
             for time in example.timeline
         )
 
-    def _refuse_late_labels(self) -> None:
-        late, total = self._count_late_labels(), sum(len(e.timeline) for e in self.examples)
-        if late > total / 2:
-            some = f"{late:,} of {total:,} labels lie past the end of their track"
-            cause = "no label's time lies within its track" if late == total else some
-            raise InputError(f"{cause}; times are in seconds")
+    def _check_label_times(self) -> None:
+        """Raise an error if most labels are too late, which suggests times in milliseconds."""
+        n_late = self._count_late_labels()
+        n_labels = sum(len(example.timeline) for example in self.examples)
+        if n_late <= n_labels / 2:
+            return
+        if n_late == n_labels:
+            cause = "no label's time lies within its track"
+        else:
+            cause = f"{n_late:,} of {n_labels:,} labels lie past the end of their track"
+        raise InputError(f"{cause}; times are in seconds")
