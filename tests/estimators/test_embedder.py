@@ -70,13 +70,13 @@ def test_a_bad_track_is_named(learned, paths):
 
 
 def test_settings_can_be_searched_and_a_reused_model_survives_cloning(learned, paths, examples):
-    given = {"n_mfcc": 10}
+    settings = {"n_mfcc": 10}
     grid = GridSearchCV(
-        st.GenreClassifier("mfcc", settings=given), {"settings__C": [1e-9, 10]}, cv=2
+        st.GenreClassifier("mfcc", settings=settings), {"settings__C": [1e-9, 10]}, cv=2
     )
     best = grid.fit(paths, [example.genre for example in examples]).best_estimator_
     assert best.model_.info["settings"] == {"n_mfcc": 10, "C": grid.best_params_["settings__C"]}
-    assert (best.get_params()["settings__n_mfcc"], given) == (10, {"n_mfcc": 10})
+    assert (best.get_params()["settings__n_mfcc"], settings) == (10, {"n_mfcc": 10})
     assert clone(st.GenreClassifier(reuse=learned)).reuse.model_.key == learned.model_.key
 
 

@@ -62,7 +62,7 @@ def test_a_bad_track_is_left_out_of_training_and_named_in_prediction():
     with pytest.warns(UserWarning, match="track 0: the audio is silent"):
         model = st.GenreClassifier("mfcc").fit([silence, *TRACKS], ["hush", *GENRES])
     assert "hush" not in model.classes_
-    assert [found.error for found in model.analyze([silence, UNSEEN[0]])] == [
+    assert [analysis.error for analysis in model.analyze([silence, UNSEEN[0]])] == [
         "the audio is silent",
         None,
     ]
@@ -133,7 +133,7 @@ def test_a_tied_vote_goes_to_the_larger_decision_values():
 
 def test_audio_is_decoded_once_and_a_lost_cache_costs_only_time(tmp_path, monkeypatch):
     extract, calls = cached._extract, []
-    monkeypatch.setattr(cached, "_extract", lambda *given: calls.append(1) or extract(*given))
+    monkeypatch.setattr(cached, "_extract", lambda *args: calls.append(1) or extract(*args))
     monkeypatch.setenv("SPARSETONE_CACHE", str(tmp_path))
     model = st.GenreClassifier("mfcc", random_state=0)
     keys = {model.fit(TRACKS, GENRES).model_.key for _ in range(2)}

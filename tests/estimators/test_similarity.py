@@ -100,8 +100,8 @@ def test_a_large_matrix_is_refused_before_any_audio_is_read():
 
 
 def test_distances_to_other_tracks_are_a_corner_of_the_matrix(model):
-    found = model.distances(UNSEEN[:3], "mood", to=UNSEEN[3:])
-    np.testing.assert_allclose(found, model.distances(UNSEEN, "mood")[:3, 3:], atol=1e-5)
+    distances = model.distances(UNSEEN[:3], "mood", to=UNSEEN[3:])
+    np.testing.assert_allclose(distances, model.distances(UNSEEN, "mood")[:3, 3:], atol=1e-5)
 
 
 def test_only_multiscale_predicts_tags(model):
@@ -117,11 +117,11 @@ def test_only_multiscale_predicts_tags(model):
 def test_log_odds_recover_faint_tags_and_serve_a_model_that_reuses_them():
     weights = np.repeat([[0.001], [0.01], [0.1], [0.5]], 5, axis=0)
     model = st.SimilarityModel(settings={"link": "logit", "max_iter": 5}, random_state=0)
-    found = model.fit(TRACKS, weights, tag_names=["mood:loud"]).predict_tags(UNSEEN)
-    np.testing.assert_allclose(np.log10(found[::2]), np.log10(weights[::5]), atol=0.5)
+    predicted = model.fit(TRACKS, weights, tag_names=["mood:loud"]).predict_tags(UNSEEN)
+    np.testing.assert_allclose(np.log10(predicted[::2]), np.log10(weights[::5]), atol=0.5)
     genres = np.repeat(list(STYLES), 5)
     kernels = [
-        st.GenreClassifier(reuse=own).fit(TRACKS, genres).model_.kernel
-        for own in (model, st.TrackEmbedder(reuse=model).fit([]))
+        st.GenreClassifier(reuse=reused).fit(TRACKS, genres).model_.kernel
+        for reused in (model, st.TrackEmbedder(reuse=model).fit([]))
     ]
     assert kernels[0].landmarks.shape[1] == kernels[1].landmarks.shape[1] + 1

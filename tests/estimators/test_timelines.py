@@ -34,8 +34,8 @@ def test_a_timeline_has_no_seams_and_shifts_with_its_track(method, suite):
 def test_every_length_is_analysed_by_every_method(seconds):
     samples = song(seconds=seconds), RATE
     for path in STORED.glob("*.safetensors"):
-        [found] = st.load(path).analyze(samples)
-        assert (found.error, found.seconds) == (None, pytest.approx(seconds, abs=1e-3))
+        [analysis] = st.load(path).analyze(samples)
+        assert (analysis.error, analysis.seconds) == (None, pytest.approx(seconds, abs=1e-3))
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -46,8 +46,8 @@ def test_silence_at_either_end_changes_little_in_any_codec(seed, run, tmp_path):
     music = song(rng.choice(list(STYLES)), seed, seconds)
     padded = np.pad(music, (round(lead * RATE), round(tail * RATE)))
     paths = [encode(tmp_path / f"{n}.{suffix}", x, codec) for n, x in enumerate([music, padded])]
-    plain, found = (run("analyze", path, "--format", "jsonl").rows[0] for path in paths)
-    assert found["seconds"] == pytest.approx(lead + seconds + tail, abs=0.1)
-    assert "note" not in found
+    plain, padded = (run("analyze", path, "--format", "jsonl").rows[0] for path in paths)
+    assert padded["seconds"] == pytest.approx(lead + seconds + tail, abs=0.1)
+    assert "note" not in padded
     for name in ("valence", "arousal", "genre_probabilities"):
-        assert found[name] == pytest.approx(plain[name], abs=0.12)
+        assert padded[name] == pytest.approx(plain[name], abs=0.12)

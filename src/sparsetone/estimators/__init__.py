@@ -38,5 +38,6 @@ def load(path: PathLike) -> Estimator:
     True
     """
     model = read_model(path)
-    kinds = GenreClassifier, EmotionRegressor, SimilarityModel, TrackEmbedder
-    return next(kind for kind in kinds if kind.task == model.task).around(model)
+    classes = GenreClassifier, EmotionRegressor, SimilarityModel, TrackEmbedder
+    class_by_task = {estimator_class.task: estimator_class for estimator_class in classes}
+    return class_by_task[model.task].from_model(model)

@@ -1,4 +1,4 @@
-"""What the estimators over whole tracks share: scikit-learn's conventions around a model."""
+"""The base class of the track estimators, which gives a model scikit-learn's interface."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ from sparsetone.errors import (
     short_repr,
 )
 from sparsetone.learn.seeds import Seed, check_seed, make_rng
-from sparsetone.models.base import Model
+from sparsetone.models.base import Model, ModelTask
 from sparsetone.models.files import PathLike, reused_model, save_model
 from sparsetone.models.registry import configure_methods
 from sparsetone.pipeline.analysis import Analysis, analyse_all
@@ -29,16 +29,20 @@ from sparsetone.pipeline.tracks import as_tracks, name_of
 from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.workers import Workers
 
+_SETTING_PREFIX = "settings__"
+_MAX_FAILURES_IN_WARNING = 5
+
+# Each key is a placeholder in the docstrings of the subclasses, and is replaced by its text.
 _SHARED_DOCS = {
     "{parameters}": """settings : dict, default=None
-        Any of the method's settings, by name. A grid reaches each as ``settings__name``.
+        Any of the method's settings, by name. A grid search can set each as ``settings__name``.
     reuse : "starter", path or fitted estimator, default=None
-        Take that model's dictionaries, and learn only the rest. Scores are flattered on music
-        that the other model has heard.
+        Take that model's dictionaries, and learn only the rest. Scores will be too high on music
+        that the reused model was trained on.
     whole : bool, default=False
         Read all of a track that is longer than a minute, and not just excerpts.
     random_state : int, RandomState or Generator, default=None
-        An int decides every bit of the model, on any number of threads.
+        The same int gives exactly the same model, with any number of threads.
     n_jobs : int, default=None
         Processes for decoding and threads for the rest; None means all cores.""",
     "{attributes}": """model_ : Model
@@ -49,17 +53,19 @@ _SHARED_DOCS = {
 
 
 class TrackEstimator(BaseEstimator):  # type: ignore[misc]
-    """Samples are whole tracks: paths, or ``(samples, rate)``."""
+    """An estimator whose samples are whole tracks: paths, or ``(samples, rate)``."""
 
-    task: ClassVar[str]
+    task: ClassVar[ModelTask]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        for mark, text in _SHARED_DOCS.items():
-            if cls.__doc__ and mark in cls.__doc__:
+        for placeholder, text in _SHARED_DOCS.items():
+            if cls.__doc__ and placeholder in cls.__doc__:
                 # Python 3.13 strips a docstring's indentation, and earlier versions keep it.
-                indent = cls.__doc__.partition(mark)[0].rpartition("\n")[2]
-                cls.__doc__ = cls.__doc__.replace(mark, text.replace("\n    ", f"\n{indent}"))
+                text_before, _, _ = cls.__doc__.partition(placeholder)
+                _, _, indent = text_before.rpartition("\n")
+                indented_text = text.replace("\n    ", f"\n{indent}")
+                cls.__doc__ = cls.__doc__.replace(placeholder, indented_text)
 
     def __init__(
         self,
@@ -79,35 +85,42 @@ class TrackEstimator(BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     @classmethod
-    def around(cls, model: Model) -> Self:
-        """A fitted estimator for a model that was trained elsewhere."""
+    def from_model(cls, model: Model) -> Self:
+        """Wrap a trained model in a fitted estimator."""
         estimator = cls(settings=model.info["settings"])
-        estimator.method, estimator.model_, estimator.failures_ = model.method, model, {}
+        estimator.method = model.method
+        estimator.model_ = model
+        estimator.failures_ = {}
         return estimator
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters by name and, if ``deep``, each given setting as ``settings__name``."""
-        settings = self.settings if deep and isinstance(self.settings, Mapping) else {}
-        return {**super().get_params(False), **{f"settings__{k}": v for k, v in settings.items()}}
+        """Return the parameters. With ``deep``, add each of ``settings`` as ``settings__name``."""
+        params: dict[str, Any] = super().get_params(deep=False)
+        if deep and isinstance(self.settings, Mapping):
+            for name, value in self.settings.items():
+                params[f"{_SETTING_PREFIX}{name}"] = value
+        return params
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and any of the method's settings as ``settings__name``."""
-        own = {key: params.pop(key) for key in list(params) if key.startswith("settings__")}
+        new_settings = {}
+        for name in list(params):
+            if name.startswith(_SETTING_PREFIX):
+                new_settings[name.removeprefix(_SETTING_PREFIX)] = params.pop(name)
         with as_input_error("a parameter"):
             super().set_params(**params)
-        if own:
-            given = {key.removeprefix("settings__"): value for key, value in own.items()}
-            self.settings = {**(self.settings or {}), **given}
+        if new_settings:
+            self.settings = {**(self.settings or {}), **new_settings}
         return self
 
     def __sklearn_clone__(self) -> Self:
-        """A model given as ``reuse`` is data, and stays fitted."""
+        """Clone the estimator but share ``reuse``, which would otherwise lose its fitted model."""
         copy: Self = super().__sklearn_clone__()
         copy.reuse = self.reuse
         return copy
 
     def analyze(self, tracks: Iterable[Track]) -> list[Analysis]:
-        """All that the model finds in each track.
+        """Return all of the model's results for each track.
 
         Parameters
         ----------
@@ -126,12 +139,13 @@ class TrackEstimator(BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         path : str or path-like
-            Any old file there stays whole until the new one is complete.
+            An existing file is not changed until the new one is complete.
         """
         check_is_fitted(self)
         save_model(self.model_, path)
 
     def _examples(self, tracks: list[Track], groups: Iterable[Any] | None = None) -> list[Example]:
+        """Return an example for each track, with its group as the artist and no label yet."""
         artists = [None] * len(tracks) if groups is None else one_each("groups", groups, tracks)
         return [
             Example(name_of(track, index), None if artist is None else str(artist))
@@ -142,18 +156,20 @@ class TrackEstimator(BaseEstimator):  # type: ignore[misc]
         reuse = reused_model(self.reuse)
         [method] = configure_methods(self.task, [self.method], self.settings, reuse)
         seed = self._seed()
-        train_set = self._read(tracks, examples, reuse.front_end if reuse else method.front_end())
+        front_end = reuse.front_end if reuse else method.front_end()
+        train_set = self._read(tracks, examples, front_end)
         self.failures_ = train_set.failures
         if self.failures_:
-            named = "; ".join(f"{name}: {why}" for name, why in list(self.failures_.items())[:5])
-            warnings.warn(f"{len(self.failures_)} tracks were left out ({named})", stacklevel=3)
+            errors = [f"{name}: {error}" for name, error in self.failures_.items()]
+            first_errors = "; ".join(errors[:_MAX_FAILURES_IN_WARNING])
+            warnings.warn(f"{len(errors)} tracks were left out ({first_errors})", stacklevel=3)
         for note in train_set.label_notes:
             warnings.warn(note, stacklevel=3)
         self.model_ = method.fit(train_set, seed, reuse)
         return self
 
     def _seed(self) -> int | np.random.Generator:
-        """An int means what it means to ``--seed``."""
+        """Return the seed for training. An int is passed on unchanged, as ``--seed`` is."""
         if isinstance(self.random_state, int):
             return check_seed(self.random_state)
         return make_rng(self.random_state)
@@ -171,27 +187,32 @@ class TrackEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _analyses(self, tracks: Iterable[Track], timeline: bool = False) -> list[Analysis]:
         check_is_fitted(self)
-        models, workers = [self.model_], self._workers()
-        listed = checked_tracks(tracks)
-        return list(analyse_all(models, listed, workers, whole=self.whole, timeline=timeline))
+        workers = self._workers()
+        analyses = analyse_all(
+            [self.model_], checked_tracks(tracks), workers, whole=self.whole, timeline=timeline
+        )
+        return list(analyses)
 
-    def _answers(self, tracks: Iterable[Track], *, timeline: bool = False) -> list[Analysis]:
-        """Analyses for an array, which has no place for a failure."""
+    def _analyse_or_raise(
+        self, tracks: Iterable[Track], *, timeline: bool = False
+    ) -> list[Analysis]:
+        """Analyse the tracks, and raise ``TrackError`` if any of them fails."""
         analyses = self._analyses(tracks, timeline)
         for index, analysis in enumerate(analyses):
             if analysis.error:
-                raise TrackError(f"{analysis.path or f'track {index}'}: {analysis.error}")
+                name = analysis.path or f"track {index}"
+                raise TrackError(f"{name}: {analysis.error}")
         return analyses
 
 
 def checked_tracks(tracks: Iterable[Track]) -> list[Track]:
-    """The tracks as a list."""
+    """Return the tracks as a list, or raise ``InputError`` if they are not tracks."""
     with as_input_error("the list of tracks"):
         return as_tracks(tracks)
 
 
 def nonempty_tracks(tracks: Iterable[Track]) -> list[Track]:
-    """The tracks as a list, which must not be empty."""
+    """Like :func:`checked_tracks`, but also refuse an empty list."""
     listed = checked_tracks(tracks)
     if not listed:
         raise InputError("no tracks were given")
@@ -207,7 +228,7 @@ def is_list_of_names(label: Any) -> bool:
 
 
 def one_each(name: str, values: Iterable[Any], tracks: Sequence[Track]) -> list[Any]:
-    """Check that there is one value for each track."""
+    """Return the values as a list, after checking that there is one for each track."""
     if isinstance(values, str | bytes | Mapping):
         raise InputError(f"{name} must list one value for each track, not {short_repr(values)}")
     with as_input_error(name):

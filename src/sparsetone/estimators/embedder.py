@@ -40,7 +40,7 @@ class TrackEmbedder(TransformerMixin, TrackEstimator):  # type: ignore[misc]
     Attributes
     ----------
     atoms_ : dict of str to Atoms
-        Each view's atoms, in their own axes.
+        The atoms of each view, as images with labelled axes.
     {attributes}
 
     Examples
@@ -83,11 +83,12 @@ class TrackEmbedder(TransformerMixin, TrackEstimator):  # type: ignore[misc]
         [method] = configure_methods(self.task, [self.method], self.settings, reuse)
         assert isinstance(reuse, EmbeddingModel)
         info = method.describe(reuse.info["data"], reuse)
-        self.model_, self.failures_ = EmbeddingModel(embedder=reuse.embedder, info=info), {}
+        self.model_ = EmbeddingModel(embedder=reuse.embedder, info=info)
+        self.failures_ = {}
         return self
 
     def transform(self, X: Iterable[Track]) -> Array:
-        """Each track's embedding. A track that cannot be read raises ``TrackError``.
+        """Return each track's embedding. A track that cannot be read raises ``TrackError``.
 
         Parameters
         ----------
@@ -98,21 +99,23 @@ class TrackEmbedder(TransformerMixin, TrackEstimator):  # type: ignore[misc]
         embeddings : float32 ndarray of shape (n_tracks, n_values)
         """
         check_is_fitted(self)
-        model, tracks, readable = self.model_, checked_tracks(X), []
-        found = cache_tracks(tracks, [model.front_end], self._workers(), whole=self.whole)
-        for index, track in enumerate(found):
-            if isinstance(track, str):
-                raise TrackError(f"{name_of(tracks[index], index)}: {track}")
-            readable.append(track)
+        model = self.model_
+        tracks = checked_tracks(X)
+        results = cache_tracks(tracks, [model.front_end], self._workers(), whole=self.whole)
+        readable = []
+        for index, result in enumerate(results):
+            if isinstance(result, str):
+                raise TrackError(f"{name_of(tracks[index], index)}: {result}")
+            readable.append(result)
 
         def embed(track: CachedTrack) -> Array | None:
             return run_models([model], [lambda _: track.features(model.front_end)]).embedding
 
         rows = np.array(thread_map(embed, readable, self.n_jobs), np.float32)
-        return rows.reshape(len(tracks), model.embedder.columns[-1].stop)
+        return rows.reshape(len(tracks), model.embedder.n_values)
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
-        """The view, band position, sign and atom behind each column.
+        """Return a name for each column, made of its view, band position, sign and atom.
 
         Parameters
         ----------
@@ -123,5 +126,5 @@ class TrackEmbedder(TransformerMixin, TrackEstimator):  # type: ignore[misc]
 
     @property
     def atoms_(self) -> dict[str, Atoms]:
-        """Each view's atoms, in their own axes."""
+        """The atoms of each view, as images with labelled axes."""
         return {atoms.name: atoms for atoms in self.model_.atoms()}

@@ -27,12 +27,12 @@ from sparsetone.tasks import Task
 
 
 class GenreClassifier(ClassifierMixin, TrackEstimator):
-    """Names a track's genre, or any other class. Samples are paths, or ``(samples, rate)``.
+    """Predicts a track's genre, or any other class. Samples are paths, or ``(samples, rate)``.
 
     Parameters
     ----------
     method : "multiscale", "sc", "dsc", "two-layer" or "mfcc", default="multiscale"
-        The second to fourth are O'Brien's, and the last is the usual baseline.
+        ``sc``, ``dsc`` and ``two-layer`` are O'Brien's methods. ``mfcc`` is the usual baseline.
     {parameters}
 
     Attributes
@@ -64,20 +64,21 @@ class GenreClassifier(ClassifierMixin, TrackEstimator):
             For each track: a label, a list of genres that count equally, or a weight for each of
             its genres. Only ``multiscale`` learns from several; the others take the strongest.
         groups : iterable, default=None
-            Each track's artist. Without them, probabilities are too sure about new artists.
+            Each track's artist. Without groups, the model is overconfident on new artists.
         """
         tracks = nonempty_tracks(X)
-        examples, table = self._examples(tracks, groups), getattr(y, "shape", ())[1:] > (1,)
-        given = one_each(
-            "y", y.to_dict("records") if table and hasattr(y, "to_dict") else y, tracks
-        )
-        labels = list(map(_read_label, examples, given))
-        if any(label is None or label != label or not str(label).strip() for label in labels):
+        examples = self._examples(tracks, groups)
+        has_several_columns = getattr(y, "shape", ())[1:] > (1,)
+        if has_several_columns and hasattr(y, "to_dict"):
+            y = y.to_dict("records")
+        labels = list(map(_read_label, examples, one_each("y", y, tracks)))
+        if any(map(_is_empty, labels)):
             raise InputError("y has an empty label")
         for example, label in zip(examples, labels, strict=True):
             example.genre = str(label)
         self._fit(tracks, examples)
         if not any(isinstance(label, str) for label in labels):
+            # A model's classes are text. Store the numbers too, so that predict returns numbers.
             numbers = {str(label): label for label in labels}
             values = [numbers[name] for name in self.model_.classes]
             self.model_ = replace(self.model_, info={**self.model_.info, "class_values": values})
@@ -85,48 +86,58 @@ class GenreClassifier(ClassifierMixin, TrackEstimator):
 
     @property
     def classes_(self) -> Array:
-        """The labels in sorted order, which is that of the columns of ``predict_proba``."""
+        """The sorted labels. The columns of ``predict_proba`` are in this order."""
         return np.sort(self._labels)
 
     def predict_proba(self, X: Iterable[Track]) -> Array:
-        """The probabilities for each track in ``X``, shape (n_tracks, n_classes)."""
-        answers = self._answers(X)
-        names = [self.model_.classes[place] for place in np.argsort(self._labels)]
-        rows = [[(answer.genre_probabilities or {})[name] for name in names] for answer in answers]
+        """Return the probabilities for each track in ``X``, with shape (n_tracks, n_classes)."""
+        analyses = self._analyse_or_raise(X)
+        names = [self.model_.classes[index] for index in np.argsort(self._labels)]
+        rows = []
+        for analysis in analyses:
+            assert analysis.genre_probabilities is not None
+            rows.append([analysis.genre_probabilities[name] for name in names])
         return np.array(rows).reshape(len(rows), len(names))
 
     def predict(self, X: Iterable[Track]) -> Array:
-        """The likeliest label of each track."""
+        """Return the most probable label of each track."""
         best = self.predict_proba(X).argmax(axis=1)
         labels: Array = self.classes_[best]
         return labels
 
     def activation_profiles(self, X: Iterable[Track], y: Iterable[Any]) -> Profiles:
-        """How much each class of some tracks uses each atom (thesis Figures 7 and 8)."""
+        """Return how much the tracks of each class use each atom (thesis Figures 7 and 8)."""
         check_is_fitted(self)
         if not isinstance(self.model_, VotingModel):
             raise InputError("activation profiles need the method sc, dsc or two-layer")
         tracks = nonempty_tracks(X)
-        model, examples = self.model_, self._examples(tracks)
+        model = self.model_
+        examples = self._examples(tracks)
         for example, label in zip(examples, one_each("y", y, tracks), strict=True):
             example.genre = str(label)
         readable = self._read(tracks, examples, model.front_end)
 
         def mean_activation(_: int, segments: list[SegmentFeatures]) -> Array:
-            return np.asarray(
-                np.abs(np.concatenate(list(map(model.activations, segments)))).mean(axis=0)
-            )
+            activations = np.concatenate([model.activations(segment) for segment in segments])
+            return np.asarray(np.abs(activations).mean(axis=0))
 
         rows = np.array(list(readable.map(model.front_end, mean_activation, "Coding")))
-        return Profiles.of(rows, np.array([e.genre for e in readable.examples]), model.atom_classes)
+        genres = np.array([example.genre for example in readable.examples])
+        return Profiles.of(rows, genres, model.atom_classes)
 
     @property
     def _labels(self) -> Array:
+        """The labels as the user passed them, in the order of the model's classes."""
         return np.array(self.model_.info.get("class_values", self.model_.classes))
 
 
+def _is_empty(label: Any) -> bool:
+    is_nan = label != label
+    return label is None or is_nan or not str(label).strip()
+
+
 def _read_label(example: Example, label: Any) -> Any:
-    """One label, or the strongest of some weighted genres."""
+    """Return a track's label. For several genres, store their weights and return the strongest."""
     if is_list_of_names(label) and len(label) == 1:
         return str(*label)
     if is_list_of_names(label):
@@ -140,5 +151,7 @@ def _read_label(example: Example, label: Any) -> Any:
             raise InputError(f"a label in y must be text or a number, not {short_repr(label)}")
         return values.item()
     weights = {str(name).removeprefix("genre:"): weight for name, weight in label.items()}
-    example.weigh_genres({name: check_number("a weight", w) for name, w in weights.items()})
+    example.weigh_genres(
+        {name: check_number("a weight", weight) for name, weight in weights.items()}
+    )
     return example.genre

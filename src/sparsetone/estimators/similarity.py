@@ -30,18 +30,18 @@ from sparsetone.text import normalize_name
 
 
 class SimilarityModel(TrackEstimator):
-    """Gives distances between tracks, and their tags. Samples are paths, or ``(samples, rate)``.
+    """Predicts tags, and distances between tracks. Samples are paths, or ``(samples, rate)``.
 
     Parameters
     ----------
     method : "multiscale", "coupled" or "linear", default="multiscale"
-        ``coupled`` is Lin, Cheng and Wu's, and ``linear`` its baseline. They predict no tags.
+        ``coupled`` is Lin, Cheng and Wu's method, and ``linear`` a baseline. Neither predicts tags.
     {parameters}
 
     Attributes
     ----------
     facets_ : tuple of str
-        What distances can be asked for by: ``all``, and each facet of the training tags.
+        The values that ``facet`` can take: ``all``, and each facet of the training tags.
     tag_names_ : ndarray of str
         Each ``facet:tag``, in the order of the columns of ``predict_tags``.
     {attributes}
@@ -74,26 +74,25 @@ class SimilarityModel(TrackEstimator):
             For each track: a genre, a list of tag names, a mapping from ``"facet:tag"`` to a weight
             in [0, 1], or a row of such weights.
         groups : iterable, default=None
-            Each track's artist, which inner folds keep whole.
+            Each track's artist. The inner cross-validation keeps an artist's tracks in one fold.
         tag_names : sequence of str, default=None
-            The columns of those rows, unless ``y`` is a data frame.
+            The name of each column, if ``y`` holds rows of weights and is not a data frame.
         """
         tracks = nonempty_tracks(X)
         examples = self._examples(tracks, groups)
         names = getattr(y, "columns", None) if tag_names is None else tag_names
-        for example, label in zip(
-            examples, [] if y is None else one_each("y", y, tracks), strict=False
-        ):
+        labels = [None] * len(tracks) if y is None else one_each("y", y, tracks)
+        for example, label in zip(examples, labels, strict=True):
             if isinstance(label, Iterable) and not isinstance(label, str):
                 with as_input_error(f"y for {example.path}"):
-                    example.tags = _tags(label, names)
+                    example.tags = _read_tags(label, names)
             elif label is not None:
                 example.genre = str(label)
         return self._fit(tracks, examples)
 
     @property
     def facets_(self) -> tuple[str, ...]:
-        """What distances can be asked for by: ``all``, and each facet of the training tags."""
+        """The values that ``facet`` can take: ``all``, and each facet of the training tags."""
         return self.model_.facets
 
     @property
@@ -102,21 +101,21 @@ class SimilarityModel(TrackEstimator):
         return np.array(self.model_.tag_names, str)
 
     def predict_tags(self, X: Iterable[Track]) -> Array:
-        """For each track in ``X``, a weight from 0 to 1 for each of ``tag_names_``."""
+        """Return, for each track in ``X``, a weight from 0 to 1 for each of ``tag_names_``."""
         check_is_fitted(self)
         if not isinstance(self.model_, MultiscaleSimilarity) or not self.model_.tag_names:
             raise InputError("only a multiscale model that was trained on tags predicts them")
-        rows = [list((answer.tags or {}).values()) for answer in self._answers(X)]
+        rows = [list((analysis.tags or {}).values()) for analysis in self._analyse_or_raise(X)]
         return np.reshape(rows, (len(rows), len(self.tag_names_)))
 
     def transform(self, X: Iterable[Track]) -> Array:
-        """For each track in ``X``, the vector that its distances are computed from."""
-        return np.array([answer.similarity_vector for answer in self._answers(X)])
+        """Return, for each track in ``X``, the vector that its distances are computed from."""
+        return np.array([analysis.similarity_vector for analysis in self._analyse_or_raise(X)])
 
     def distances(
         self, X: Iterable[Track], facet: str | None = None, *, to: Iterable[Track] | None = None
     ) -> Array:
-        """The distances among some tracks, or from them to others.
+        """Return the distances among the tracks of ``X``, or from them to the tracks of ``to``.
 
         Parameters
         ----------
@@ -130,24 +129,29 @@ class SimilarityModel(TrackEstimator):
         -------
         distances : float32 ndarray of shape (len(X), len(to))
         """
-        tracks, name = self._checked(X, facet)
+        tracks, facet = self._check_arguments(X, facet)
         if to is None:
             check_matrix_size(len(tracks))
-            return full_matrix(self.model_, self.transform(tracks), name, self.n_jobs)
-        others = self._checked(to, facet)[0]
+            return full_matrix(self.model_, self.transform(tracks), facet, self.n_jobs)
+        others = nonempty_tracks(to)
+        # The limit is that of a square matrix with the same number of entries.
         check_matrix_size(math.isqrt(len(tracks) * len(others)))
         queries, collection = np.split(self.transform([*tracks, *others]), [len(tracks)])
-        return cross_matrix(self.model_, queries, collection, name, self.n_jobs)
+        return cross_matrix(self.model_, queries, collection, facet, self.n_jobs)
 
     def neighbours(
         self, X: Iterable[Track], k: int = 10, facet: str | None = None
     ) -> tuple[Array, Array]:
-        """The indices and distances of each track's ``k`` nearest others, with no full matrix."""
-        tracks, name = self._checked(X, facet)
-        check_neighbour_count(len(tracks), k)
-        return nearest(self.model_, self.transform(tracks), k, name, self.n_jobs)
+        """Return the indices and distances of each track's ``k`` nearest neighbours in ``X``.
 
-    def _checked(self, X: Iterable[Track], facet: str | None) -> tuple[list[Track], str]:
+        It does not build the full matrix, so it suits large collections.
+        """
+        tracks, facet = self._check_arguments(X, facet)
+        check_neighbour_count(len(tracks), k)
+        return nearest(self.model_, self.transform(tracks), k, facet, self.n_jobs)
+
+    def _check_arguments(self, X: Iterable[Track], facet: str | None) -> tuple[list[Track], str]:
+        """Return the tracks as a list, and the facet's normalised name."""
         check_is_fitted(self)
         tracks = nonempty_tracks(X)
         if not isinstance(facet, str | None):
@@ -155,7 +159,8 @@ class SimilarityModel(TrackEstimator):
         return tracks, self.model_.check_facet(facet)
 
 
-def _tags(label: Any, names: Sequence[str] | None) -> dict[str, float]:
+def _read_tags(label: Any, names: Sequence[str] | None) -> dict[str, float]:
+    """Convert a list of tag names, a mapping, or a row of weights to weights by ``facet:tag``."""
     if is_list_of_names(label):
         label = dict.fromkeys(label, 1.0)
     elif not isinstance(label, Mapping):
