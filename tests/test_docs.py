@@ -43,8 +43,6 @@ def home(labels, tmp_path, monkeypatch):
     monkeypatch.setenv("SPARSETONE_LIBRARY", "library.db")
     shutil.copytree(labels.parent, "my-genres")
     shutil.copy(labels, "labels.csv")
-    for playlists in "Music/Playlists", ".mpd/playlists":
-        Path(playlists).mkdir(parents=True)
     encode(Path("song.mp3"), song(number=5), "libmp3lame")
     for style in STYLES:
         for n in (1, 2):
@@ -55,6 +53,8 @@ def home(labels, tmp_path, monkeypatch):
 @pytest.fixture
 def tracks_for_recipes(home):
     """Tracks with the lengths and moods that the recipes ask for, and a song in two formats."""
+    for playlists in "Music/Playlists", ".mpd/playlists":
+        Path(playlists).mkdir(parents=True)
     slow_techno = resample(song("techno", 0, 8), 14_000, 22_050)
     encode(Path("Music/calm and cheerful.flac"), np.tile(slow_techno, 8), "flac")
     fast_mix = resample(song("techno", 1, 8) + song("metal", 1, 8) / 2, 28_000, 22_050)

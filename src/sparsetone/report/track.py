@@ -10,7 +10,7 @@ from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.audio.pooling import pool
 from sparsetone.audio.recording import Recording, Segment
 from sparsetone.models.base import Model
-from sparsetone.models.genre import NOT_MUSIC, GenreModel
+from sparsetone.models.genre import GenreModel
 from sparsetone.models.multiscale import EmbeddingModel
 from sparsetone.pipeline.analysis import Analysis
 from sparsetone.pipeline.features import Picture, SegmentFeatures
@@ -88,7 +88,7 @@ def _results_section(name: str, analysis: Analysis) -> Section:
 def _summary(analysis: Analysis) -> str:
     """Return the track's length, genre and emotion in one line."""
     parts = [clock(analysis.seconds or 0) + " long"]
-    if NOT_MUSIC in (analysis.note or ""):
+    if analysis.is_music is False:
         return f"{parts[0]}. It does not sound like music, so the results are not reliable."
     if analysis.genre and analysis.genre_probabilities:
         probability = analysis.genre_probabilities[analysis.genre]
