@@ -131,6 +131,14 @@ def test_a_tied_vote_goes_to_the_larger_decision_values():
     assert winner([1, 0.9, 0, 0], [1, 0.9, 0, 0], [-50, 50, 0, 0]) == 0
 
 
+def test_a_file_that_the_cache_lacks_is_hashed_once(paths, tmp_path, monkeypatch):
+    monkeypatch.setenv("SPARSETONE_CACHE", str(tmp_path))
+    content_key, calls = cached._content_key, []
+    monkeypatch.setattr(cached, "_content_key", lambda *args: calls.append(1) or content_key(*args))
+    st.TrackEmbedder(reuse="starter").fit_transform(paths[:1])  # One track is read in this process.
+    assert len(calls) == 1
+
+
 def test_audio_is_decoded_once_and_a_lost_cache_costs_only_time(tmp_path, monkeypatch):
     extract, calls = cached._extract, []
     monkeypatch.setattr(cached, "_extract", lambda *args: calls.append(1) or extract(*args))

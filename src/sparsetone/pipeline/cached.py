@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -73,6 +74,8 @@ def cache_tracks(
     cache = FeatureCache.default()
     distinct_front_ends = list({front_end.key: front_end for front_end in front_ends}.values())
 
+    file_keys: dict[Path, str] = {}  # For the files that the cache lacks
+
     def look_up(track: Track) -> CachedTrack | None:
         try:
             key = _content_key(track, whole)
@@ -81,6 +84,8 @@ def cache_tracks(
         entry_keys = [key, *(_features_key(key, front_end) for front_end in distinct_front_ends)]
         if all(map(cache.touch, entry_keys)) and (summary := cache.get(key)):
             return CachedTrack.from_summary(track, whole, cache, key, summary)
+        if not isinstance(track, tuple):
+            file_keys[Path(track).absolute()] = key
         return None
 
     # The look-up runs on threads, so that no worker process starts if everything is cached.
@@ -88,7 +93,7 @@ def cache_tracks(
     results: dict[int, CachedTrack | str] = {index: hit for index, hit in enumerate(hits) if hit}
     missing = [index for index in range(len(tracks)) if index not in results]
     outcomes = over_tracks(
-        partial(_fill, cache, distinct_front_ends, whole, bool(workers.scheduler)),
+        partial(_fill, cache, distinct_front_ends, whole, bool(workers.scheduler), file_keys),
         [tracks[index] for index in missing],
         workers,
         "Reading",
@@ -115,10 +120,21 @@ def _warm_up(front_ends: list[FrontEnd]) -> None:
 
 
 def _fill(
-    cache: FeatureCache, front_ends: list[FrontEnd], whole: bool, remote: bool, track: Track
+    cache: FeatureCache,
+    front_ends: list[FrontEnd],
+    whole: bool,
+    remote: bool,
+    file_keys: dict[Path, str],
+    track: Track,
 ) -> _Filled:
-    """Compute and store a track's missing cache entries. This runs in a worker."""
-    key = _content_key(track, whole)
+    """Compute and store a track's missing cache entries. This runs in a worker.
+
+    ``file_keys`` has the content keys that are already known, so those files are not hashed again.
+    """
+    if isinstance(track, Path) and track in file_keys:
+        key = file_keys[track]
+    else:
+        key = _content_key(track, whole)
     front_end_of = {_features_key(key, front_end): front_end for front_end in front_ends}
     entries = {}
     for entry_key in [key, *front_end_of]:
