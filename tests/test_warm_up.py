@@ -34,6 +34,7 @@ def test_analysing_warms_the_models_up_once(counting_front_end, paths):
     class CountingModel:
         front_end = counting_front_end
         timeline_delays = ()
+        analysis_uses_solver = False
 
         def predict_segment(self, segment):
             return segment["earlier_calls"]

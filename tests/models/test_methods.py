@@ -16,6 +16,7 @@ from sparsetone.models.distances import full_matrix
 from sparsetone.models.files import model_from_bytes, model_to_bytes
 from sparsetone.models.registry import METHODS
 from sparsetone.pipeline.train_set import TrainSet
+from sparsetone.sparse.dictionary import Dictionary
 from sparsetone.workers import Workers
 
 every_method = pytest.mark.parametrize(
@@ -133,6 +134,16 @@ def test_two_tracks_are_enough_to_train(task, kind, datasets):
             task, analysis.similarity_vector
         )
         assert np.isfinite(list(values.values()) if task == "genre" else values).all()
+
+
+@every_method
+def test_a_model_says_whether_its_analysis_uses_the_solver(task, kind, datasets, monkeypatch):
+    train_set = read(datasets[task].examples[::32])
+    model = method(kind).fit(train_set, 0)
+    calls, code = [], Dictionary.__call__
+    monkeypatch.setattr(Dictionary, "__call__", lambda *args: calls.append(1) or code(*args))
+    train_set.predict(model)
+    assert model.analysis_uses_solver == bool(calls)
 
 
 @every_method

@@ -63,6 +63,11 @@ class Model(ABC):
         """Combine the arrays of a track's segments into this model's result for the track."""
 
     @property
+    def analysis_uses_solver(self) -> bool:
+        """True if analysing a track computes sparse codes, so workers must warm up the solver."""
+        return True
+
+    @property
     def method(self) -> str:
         """The name of the method that trained the model."""
         return str(self.info["method"])

@@ -104,6 +104,10 @@ class PairModel(DistanceModel):
     dictionary: Dictionary | None
     head: Linear
 
+    @property
+    def analysis_uses_solver(self) -> bool:
+        return False  # The dictionary is used only when tracks are compared.
+
     def predict_segment(self, segment: SegmentFeatures) -> Array:
         return self.codebook.count(segment)
 

@@ -121,6 +121,10 @@ class MfccModel(GenreModel):
     machine: KernelMachine
     temperature: float
 
+    @property
+    def analysis_uses_solver(self) -> bool:
+        return False
+
     def predict_segment(self, segment: SegmentFeatures) -> Array:
         return _statistics_and_seconds(segment)
 

@@ -40,6 +40,10 @@ class BlockModel(EmotionModel):
     dictionary: Dictionary | None
     head: Linear
 
+    @property
+    def analysis_uses_solver(self) -> bool:
+        return self.dictionary is not None
+
     def predict_blocks(self, segment: SegmentFeatures, blocks: Array) -> Array:
         rows = self.scaler(segment["blocks"][blocks])
         return self.head(rows if self.dictionary is None else self.dictionary(rows))

@@ -1,7 +1,6 @@
 """Running trained models over tracks. All models share one pass over the audio."""
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,8 +15,7 @@ from sparsetone.pipeline.tracks import over_tracks, warm_up_track
 from sparsetone.sparse.dictionary import Dictionary
 from sparsetone.workers import Workers, in_order
 
-STEADIED_ABOVE_SECONDS = 31
-"""The timeline of a longer segment is averaged over a model's ``timeline_delays``."""
+_DELAYED_COPIES_ABOVE_SECONDS = 31
 
 
 @dataclass
@@ -102,6 +100,9 @@ class Predictor(Protocol):
     @property
     def front_end(self) -> FrontEnd: ...
 
+    @property
+    def analysis_uses_solver(self) -> bool: ...
+
     def predict_segment(self, segment: SegmentFeatures) -> Array: ...
 
     def aggregate(self, parts: list[Array]) -> Analysis: ...
@@ -124,12 +125,17 @@ def run_models(models: Sequence[Predictor], segments: Iterable[FeatureSource]) -
     return analysis
 
 
+def delays_for_timeline(model: Predictor, seconds: float) -> tuple[int, ...]:
+    """Return the delays of the copies that a timeline is averaged over. Short audio has none."""
+    return model.timeline_delays if seconds > _DELAYED_COPIES_ABOVE_SECONDS else ()
+
+
 class _SharedFeatures:
     """The features of one segment. Models with the same front end share them."""
 
     def __init__(self, segment: Segment, timeline: bool) -> None:
         self._segment = segment
-        self._adds_delayed_copies = timeline and segment.seconds > STEADIED_ABOVE_SECONDS
+        self._timeline = timeline
         self._by_front_end: dict[str, list[SegmentFeatures]] = {}
 
     def __call__(self, model: Predictor) -> list[SegmentFeatures]:
@@ -137,8 +143,8 @@ class _SharedFeatures:
         if front_end.key not in self._by_front_end:
             self._by_front_end[front_end.key] = front_end.extract(self._segment)
         features = list(self._by_front_end[front_end.key])
-        if self._adds_delayed_copies:
-            for delay in model.timeline_delays:
+        if self._timeline:
+            for delay in delays_for_timeline(model, self._segment.seconds):
                 features += front_end.extract(self._segment.delayed(delay))
         return features
 
@@ -172,7 +178,7 @@ def analyse(
 def warm_up(models: Sequence[Predictor]) -> None:
     """Import and compile what the models need, so that no track's time limit has to cover it."""
     analyse(models, warm_up_track(), whole=False)
-    if "sparsetone.sparse.coder" in sys.modules:  # Some models do not use the solver at all.
+    if any(model.analysis_uses_solver for model in models):
         # The solver passes rare, hard rows to its float64 kernels, which are compiled separately.
         atoms = np.eye(2, dtype=np.float64)
         Dictionary(atoms, alpha=0.5, history=np.empty(0))(atoms)

@@ -17,10 +17,10 @@ from sparsetone.errors import InputError
 from sparsetone.learn.seeds import rng_for_each
 from sparsetone.learn.splits import link_groups
 from sparsetone.pipeline.analysis import (
-    STEADIED_ABOVE_SECONDS,
     Analysis,
     Predictor,
     analyse,
+    delays_for_timeline,
     run_models,
 )
 from sparsetone.pipeline.cached import CachedTrack, cache_tracks
@@ -187,8 +187,9 @@ class TrainSet:
         """Return the model's predictions for each track, exactly as a user would get them."""
 
         def predict_track(index: int, segments: list[SegmentFeatures]) -> Analysis:
-            track, timed = self.tracks[index], self.examples[index].timeline
-            if timed and model.timeline_delays and track.seconds > STEADIED_ABOVE_SECONDS:
+            track = self.tracks[index]
+            if self.examples[index].timeline and delays_for_timeline(model, track.seconds):
+                # The cache has no features for the delayed copies, so the track is decoded again.
                 return analyse([model], track.track, whole=True, timeline=True)
             return run_models([model], [lambda _: segments])
 
