@@ -351,3 +351,21 @@ def test_exclusions_are_remembered_for_their_folder_and_can_be_taken_back(librar
     assert scanned(include="podcasts/", exclude=str(tmp_path / "a/1.flac")) == set("25")
     with pytest.raises(st.InputError, match=r"not excluded there; these are: .*Live"):
         scanned(include="live")
+
+
+@pytest.mark.parametrize("retagged", [False, True])
+@pytest.mark.parametrize("change", ["link left behind", "letter case"])
+def test_a_file_whose_old_path_still_leads_to_it_keeps_one_row(
+    change, retagged, library, root, request
+):
+    if change == "link left behind":
+        request.getfixturevalue("symlinks")
+    library.scan(root, n_jobs=1)
+    moved = root.rename(root.with_name("ROOT" if change == "letter case" else "moved"))
+    if change == "link left behind":
+        root.symlink_to(moved)
+    if retagged:
+        encode(moved / "0.flac", song(number=0, seconds=2), "flac", tags={"title": "Another title"})
+    assert library.scan(moved, n_jobs=1).analysed == 0
+    assert len(library) == 3
+    assert (next(library.tracks(sort="title")).title == "Another title") == retagged

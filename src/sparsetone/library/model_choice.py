@@ -11,7 +11,7 @@ from sparsetone.tasks import TASKS
 
 
 def choose_models(store: Store, requested: Sequence[Model], notify: Notify) -> list[Model]:
-    """For each task, store and return the requested model, or the one chosen before, or the starter."""
+    """For each task, store and return the requested model, an earlier choice, or the starter."""
     requested_by_task, old_keys, chosen_tasks = (
         by_task(requested),
         store.model_keys(),

@@ -1,11 +1,11 @@
 """The second step of a scan: deciding what to do with each track. No file is opened or changed."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
+from typing import NamedTuple
 
 from sparsetone.library.cue import WHOLE_FILE
 from sparsetone.library.inventory import Inventory, StoredFile, StoredTrack
@@ -57,7 +57,7 @@ def plan(
     for found_path, stamps in files.items():
         path, stored_file = found_path, stored.get(found_path)
         if stored_file is None:
-            if other_spelling := finder.other_spelling(found_path):
+            if other_spelling := finder.other_spelling(stamps[0]):
                 if other_spelling in files or other_spelling in result.parts:
                     continue
                 path, stored_file = other_spelling, inventory.file_at(other_spelling)
@@ -117,31 +117,42 @@ def _respelled(stamp: Stamp, path: str) -> Stamp:
     return replace(stamp, path=path, cue=replace(stamp.cue, sheet=sheet))
 
 
+class _Lookalikes(NamedTuple):
+    """The library's files that have one size and modification time."""
+
+    gone_by_name: dict[str, list[str]]
+    present_by_real_path: dict[str, list[str]]
+
+
 class _OldPathFinder:
     """Finds the path under which the library knows a file, without opening that file."""
 
     def __init__(self, inventory: Inventory, paths: Paths, excluded: Callable[[str], bool]) -> None:
         self._inventory, self._paths, self._excluded = inventory, paths, excluded
-        self._similar_files = cache(self._find_similar_files)
+        self._lookalikes = cache(self._find_lookalikes)
 
-    def other_spelling(self, path: str) -> str | None:
+    def other_spelling(self, stamp: Stamp) -> str | None:
         """A path in the library that leads to the same file, through a link or letter case."""
-        real = self._paths.real(path)
-        for old_path in self._inventory.paths_with_real(real):
+        real = self._paths.real(stamp.path)
+        # A stored real path is out of date if the file was moved and a link was left behind.
+        present = self._lookalikes(stamp.size, stamp.modified_ns).present_by_real_path
+        for old_path in self._inventory.paths_with_real(real) + present.get(real, []):
             is_same_file = not is_gone(old_path) and self._paths.real(old_path) == real
             if is_same_file and not self._excluded(old_path):
                 return old_path
         return None
 
     def moved_from(self, stamp: Stamp) -> str | None:
-        """The only file in the library with this name, size and time, if that file is gone."""
-        by_name = self._similar_files(stamp.size, stamp.modified_ns)
-        candidates = by_name.pop(os.path.basename(stamp.path), [])
-        gone = list(filter(is_gone, candidates))
+        """The only file in the library that has this name, size and time, and is gone."""
+        gone_by_name = self._lookalikes(stamp.size, stamp.modified_ns).gone_by_name
+        gone = gone_by_name.pop(os.path.basename(stamp.path), [])
         return gone[0] if len(gone) == 1 else None
 
-    def _find_similar_files(self, size: int, modified_ns: int) -> dict[str, list[str]]:
-        by_name = defaultdict(list)
+    def _find_lookalikes(self, size: int, modified_ns: int) -> _Lookalikes:
+        lookalikes = _Lookalikes({}, {})
         for path in self._inventory.paths_with_marks(size, modified_ns):
-            by_name[os.path.basename(path)].append(path)
-        return by_name
+            if is_gone(path):
+                lookalikes.gone_by_name.setdefault(os.path.basename(path), []).append(path)
+            else:
+                lookalikes.present_by_real_path.setdefault(self._paths.real(path), []).append(path)
+        return lookalikes

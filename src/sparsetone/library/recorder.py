@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from sparsetone.audio.tags import FileTags
 from sparsetone.library.copies import link_copies
@@ -20,6 +21,13 @@ from sparsetone.workers import Outcome
 _IMPOSSIBLE_TIME = -1  # No file has this modification time, so the next scan tries again.
 
 
+class _EarlierTracks(NamedTuple):
+    """The tracks that held some audio before this scan."""
+
+    gone: list[tuple[str, int]]  # The path and part of each
+    present_by_real_path: dict[str, list[str]]
+
+
 class Recorder:
     """Writes outcomes to the library and counts them. The caller opens the transactions."""
 
@@ -36,7 +44,7 @@ class Recorder:
         self._inventory = inventory
         self._paths, self._report, self._notify = paths, report, notify
         self._stored_hashes: set[str] = set()  # Of the audio that this scan has decoded
-        self._gone_copies = cache(self._find_gone_copies)
+        self._tracks_with = cache(self._find_tracks_with)  # Once, however many copies there are
 
     def count_up_to_date(self, track: StoredTrack, *, moved: bool) -> None:
         if track.error:
@@ -92,9 +100,8 @@ class Recorder:
 
     def _count_known_audio(self, read: Read, tags: FileTags, audio: int, *, moved: bool) -> None:
         before = read.before
-        is_retagged = read.reason != Reason.OLD_VERSION and not self._store.has_tags(
-            read.stamp, tags
-        )
+        has_same_tags = self._store.has_tags(read.stamp, tags)
+        is_retagged = not has_same_tags and read.reason != Reason.OLD_VERSION
         if before and _is_untouched(read) and not is_retagged:
             self.count_up_to_date(before, moved=moved)
         elif read.stamp.part != HIDDEN_TRACK or not self._store.has_failed(audio):
@@ -102,14 +109,22 @@ class Recorder:
 
     def _remove_old_paths(self, stamp: Stamp, audio: int, *, is_new_path: bool) -> None:
         """Remove the row that a renamed file had, and rows for other paths to the same file."""
-        if is_new_path and self._gone_copies(audio):
-            self._store.remove_track(*self._gone_copies(audio).pop(0))
-        for path in self._inventory.paths_with_real(stamp.real):
+        same_audio = self._tracks_with(audio)
+        if is_new_path and same_audio.gone:
+            self._store.remove_track(*same_audio.gone.pop(0))
+        stored_paths = self._inventory.paths_with_real(stamp.real)
+        for path in stored_paths + same_audio.present_by_real_path.get(stamp.real, []):
             if path != stamp.path and self._paths.real(path) == stamp.real:
                 self._store.remove_track(path, stamp.part)
 
-    def _find_gone_copies(self, audio: int) -> list[tuple[str, int]]:
-        return [(path, part) for path, part in self._inventory.tracks_with(audio) if is_gone(path)]
+    def _find_tracks_with(self, audio: int) -> _EarlierTracks:
+        tracks = _EarlierTracks([], {})
+        for path, part in self._inventory.tracks_with(audio):
+            if is_gone(path):
+                tracks.gone.append((path, part))
+            else:
+                tracks.present_by_real_path.setdefault(self._paths.real(path), []).append(path)
+        return tracks
 
 
 def _is_untouched(read: Read) -> bool:
