@@ -44,7 +44,7 @@ with open("pyproject.toml", "rb") as file:
     print(*tomllib.load(file)["project"]["dependencies"], sep="\n")'
     # pip reads environment markers as if for Linux, so it would leave out colorama, which
     # pytest and Typer need on Windows.
-    printf '%s\n' pytest colorama
+    printf '%s\n' pytest colorama mutagen
 }
 
 install_packages() {
