@@ -11,7 +11,7 @@ from sparsetone.pipeline.train_set import TrainSet
 from sparsetone.sparse.dictionary import Dictionary
 from sparsetone.threads import thread_map
 
-_PATCHES_PER_VIEW = 24_000
+_PATCHES = 24_000  # The number of patches that each view learns from
 _MAX_TRACKS = 400
 _MAX_SEGMENTS_PER_TRACK = 6
 _N_COMPONENTS = 64
@@ -40,7 +40,7 @@ def sample_patches(
         return samples
 
     tracks = train_set.choose(_MAX_TRACKS, rng)
-    return train_set.sample(front_end, draw, _PATCHES_PER_VIEW, tracks, rng)
+    return train_set.sample(front_end, draw, _PATCHES, tracks, rng)
 
 
 def fit_whitener(patches: Array) -> Whitener:
