@@ -73,7 +73,7 @@ def starter(task: str) -> Model:
     return read_model(f"starter:{task}")
 
 
-def as_model(source: Any, task: str | None = None) -> Model:
+def as_model(source: Any, task: Task | None = None) -> Model:
     """Return the model for a path, a fitted estimator or a model.
 
     If ``task`` is set, the word ``starter`` means that task's starter model.

@@ -5,7 +5,7 @@ from typing import Any
 
 from sparsetone.errors import InputError, short_repr
 from sparsetone.models import emotion, genre, similarity
-from sparsetone.models.base import Method, Model
+from sparsetone.models.base import Method, Model, ModelTask
 from sparsetone.models.multiscale import EmbeddingMethod, EmbeddingModel
 from sparsetone.papers import lin_2011, mfcc, obrien_2015_emotion, obrien_2015_genre
 from sparsetone.tasks import Task
@@ -28,7 +28,10 @@ def find_method(task: str, name: str) -> type[Method]:
 
 
 def configure_methods(
-    task: str, names: Iterable[str], settings: Mapping[str, Any] | None, reuse: Model | None = None
+    task: ModelTask,
+    names: Iterable[str],
+    settings: Mapping[str, Any] | None,
+    reuse: Model | None = None,
 ) -> list[Method]:
     """Build the named methods. Each setting goes to the methods that have it.
 
