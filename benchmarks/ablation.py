@@ -17,7 +17,7 @@ from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
 from sparsetone.embedding.embeddings import embed
 from sparsetone.embedding.learning import sample_patches
-from sparsetone.evaluation.run import cross_validate
+from sparsetone.evaluation.cross_validation import cross_validate
 from sparsetone.learn.ridge import fit_ridge
 from sparsetone.models.emotion import Multiscale as MultiscaleEmotion
 from sparsetone.models.genre import Multiscale as MultiscaleGenre

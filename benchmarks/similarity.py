@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from sparsetone.audio.recording import Recording
 from sparsetone.datasets.sources import read_sources
+from sparsetone.evaluation.cross_validation import cross_validate
 from sparsetone.evaluation.folds import make_split
-from sparsetone.evaluation.run import cross_validate
 from sparsetone.evaluation.similarity import SimilarityScoring
 from sparsetone.models.distances import full_matrix, nearest
 from sparsetone.models.registry import find_method

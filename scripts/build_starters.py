@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 import sparsetone
 from sparsetone.console import progress
 from sparsetone.datasets.examples import Dataset
-from sparsetone.evaluation.run import cross_validate
+from sparsetone.evaluation.cross_validation import cross_validate
 from sparsetone.learn.linear import Linear
 from sparsetone.models.files import save_model
 from sparsetone.models.registry import find_method

@@ -17,7 +17,7 @@ from sparsetone.cli.table import write_table
 from sparsetone.console import progress, say
 from sparsetone.datasets.examples import Dataset
 from sparsetone.datasets.sources import read_sources
-from sparsetone.evaluation.run import cross_validate
+from sparsetone.evaluation.cross_validation import cross_validate
 from sparsetone.learn.splits import assign_folds
 from sparsetone.models.registry import find_method
 from sparsetone.workers import Workers

@@ -1,4 +1,4 @@
-"""The tasks. Every table that has an entry for each is keyed by these."""
+"""The three things that a model can predict."""
 
 from enum import StrEnum
 
@@ -10,3 +10,4 @@ class Task(StrEnum):
 
 
 TASKS = tuple(map(str, Task))
+"""Their names as plain strings, for what users give and get."""

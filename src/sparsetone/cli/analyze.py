@@ -10,6 +10,7 @@ from sparsetone.cli.commands import finish
 from sparsetone.cli.options import Heading, option
 from sparsetone.console import progress, say
 from sparsetone.errors import InputError
+from sparsetone.tasks import Task
 
 if TYPE_CHECKING:
     from sparsetone.pipeline.analysis import Analysis
@@ -48,15 +49,14 @@ def analyze(
     from sparsetone.datasets.files import expand
     from sparsetone.models.files import by_task, read_model, starter
     from sparsetone.pipeline.analysis import analyse_all
-    from sparsetone.tasks import TASKS
     from sparsetone.workers import Workers
     from sparsetone.workers.process import keep_freed_memory
 
     keep_freed_memory()
-    models = by_task(map(read_model, model) if model else map(starter, TASKS))
+    models = by_task(map(read_model, model) if model else map(starter, Task))
     tracks = expand(paths)
     check_output(report, "page")
-    if timeline and "emotion" not in models:
+    if timeline and Task.emotion not in models:
         raise InputError("--timeline needs an emotion model")
     if report and len(tracks) > _MAX_REPORT_TRACKS:
         raise InputError(
@@ -120,14 +120,14 @@ def _rows(analysis: "Analysis", form: str, timeline: bool) -> list[dict[str, Any
     return [row]
 
 
-def _columns(tasks: list[str], form: str, timeline: bool) -> list[str]:
+def _columns(tasks: list[Task], form: str, timeline: bool) -> list[str]:
     if timeline:
         return ["path", "time", "valence", "arousal", "error"]
     columns = ["path"]
-    if "genre" in tasks:
+    if Task.genre in tasks:
         columns += ["genre", "probability"] if form == "csv" else ["genre"]
-    if "emotion" in tasks:
+    if Task.emotion in tasks:
         columns += ["valence", "arousal"]
-    if "similarity" in tasks:
+    if Task.similarity in tasks:
         columns.append("tags")
     return [*columns, "error"]

@@ -7,16 +7,17 @@ from typing import Annotated
 from sparsetone.cli import options
 from sparsetone.cli.options import Heading, option
 from sparsetone.console import progress, say
+from sparsetone.tasks import Task
 
 _METHODS = {
-    "genre": ["multiscale", "sc", "mfcc"],
-    "emotion": ["multiscale", "mfcc"],
-    "similarity": ["multiscale", "coupled"],
+    Task.genre: ["multiscale", "sc", "mfcc"],
+    Task.emotion: ["multiscale", "mfcc"],
+    Task.similarity: ["multiscale", "coupled"],
 }
 _QUICK_SETTINGS = {
-    "genre": {"max_iter": 20},
-    "emotion": {"max_iter": 20},
-    "similarity": {"max_iter": 20, "n_words": 100},
+    Task.genre: {"max_iter": 20},
+    Task.emotion: {"max_iter": 20},
+    Task.similarity: {"max_iter": 20, "n_words": 100},
 }
 
 
@@ -85,7 +86,7 @@ def _draw_map(labels: Path, path: Path, seed: int, jobs: int | None) -> None:
     from sparsetone.report.map import write_map
     from sparsetone.workers import Workers
 
-    reuse = starter("similarity")
+    reuse = starter(Task.similarity)
     workers = Workers(jobs, progress=progress)
     models = []
     for task in _METHODS:

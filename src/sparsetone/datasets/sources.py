@@ -18,11 +18,11 @@ _GTZAN_FOLDERS = ("genres", "genres_original")
 _PathParts = dict[str, tuple[str, ...]]
 
 
-def read_sources(sources: Iterable[str | os.PathLike[str]], task: str) -> Dataset:
+def read_sources(sources: Iterable[str | os.PathLike[str]], task: Task) -> Dataset:
     """Read all the sources, and return the examples that have the labels that ``task`` needs."""
     combined = Dataset([])
     for source in map(Path, sources):
-        dataset = _read_source(source, Task(task))
+        dataset = _read_source(source, task)
         for example in dataset.examples:
             example.source = str(source)
         labelled = keep_labelled(dataset, task, str(source))
@@ -32,7 +32,7 @@ def read_sources(sources: Iterable[str | os.PathLike[str]], task: str) -> Datase
     return tidy(combined)
 
 
-def keep_labelled(dataset: Dataset, task: str, name: str) -> Dataset:
+def keep_labelled(dataset: Dataset, task: Task, name: str) -> Dataset:
     """Return the examples that have the task's label, with a note about any that are left out.
 
     ``name`` is what the note or the error calls the dataset.
@@ -51,7 +51,7 @@ def keep_labelled(dataset: Dataset, task: str, name: str) -> Dataset:
     return Dataset(kept, notes, dataset.failures)
 
 
-def _has_label(example: Example, task: str) -> bool:
+def _has_label(example: Example, task: Task) -> bool:
     if task == Task.genre:
         return bool(example.genre)
     if task == Task.emotion:

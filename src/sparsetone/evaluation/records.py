@@ -211,7 +211,9 @@ class Evaluation:
         main = self._main_score
         measured = [result for result in self.results if result.scores[main].value is not None]
         if len(measured) < 2:
-            return f"No method can be named the winner: {spoken(main)} cannot be measured here."
+            return (
+                f"No method can be named the winner: {score_title(main)} cannot be measured here."
+            )
         higher_is_better = main != "mean_distance"
         measured.sort(key=lambda result: result.scores[main].value or 0, reverse=higher_is_better)
         winner, runner_up = measured[:2]
@@ -219,10 +221,11 @@ class Evaluation:
         lead = best - second if higher_is_better else second - best
         if not lead.value:
             return (
-                f"{winner.title} and {runner_up.title} tie, at {best.value:.3f} in {spoken(main)}."
+                f"{winner.title} and {runner_up.title} tie, "
+                f"at {best.value:.3f} in {score_title(main)}."
             )
         return (
-            f"{winner.title} won on {spoken(main)}, with {best.value:.3f} against "
+            f"{winner.title} won on {score_title(main)}, with {best.value:.3f} against "
             f"{second.value:.3f} for {runner_up.title}: a lead of {lead.value:.3f}, "
             f"{_describe_significance(lead)}."
         )
@@ -241,14 +244,14 @@ class Evaluation:
         main = self._main_score
         rows = [["", *(result.title for result in self.results)]]
         for name in first.scores:
-            rows.append([spoken(name), *(str(result.scores[name]) for result in self.results)])
+            rows.append([score_title(name), *(str(result.scores[name]) for result in self.results)])
         differences = [str(scores[main]) for scores in self.differences.values()]
-        label = f"difference in {spoken(main)} ({first.method} less this column)"
+        label = f"difference in {score_title(main)} ({first.method} less this column)"
         rows.append([label, "", *differences])
         for index in range(len(first.folds)):
             values = [result.folds[index] for result in self.results]
             cells = ["n/a" if value is None else f"{value:.3f}" for value in values]
-            rows.append([f"{spoken(main)}, fold {index + 1}", *cells])
+            rows.append([f"{score_title(main)}, fold {index + 1}", *cells])
         rows.append(["seconds", *(f"{result.seconds:.1f}" for result in self.results)])
         return rows
 
@@ -266,7 +269,7 @@ def _describe_significance(lead: Score) -> str:
     return f"which is {side} noise (95% interval {lead.low:.3f} to {lead.high:.3f})"
 
 
-def spoken(name: str) -> str:
+def score_title(name: str) -> str:
     """Return a score's name as a table shows it: ``macro_f1`` becomes ``macro F1``."""
     words = {"rmse": "RMSE", "r2": "R²", "spearman": "Spearman", "f1": "F1", "auc": "AUC"}
     return " ".join(words.get(word, word) for word in name.split("_"))

@@ -14,6 +14,7 @@ from sparsetone.library.records import GENRE_THRESHOLD
 from sparsetone.library.store import Store
 from sparsetone.models.genre import GenreModel
 from sparsetone.models.similarity import DistanceModel
+from sparsetone.tasks import Task
 from sparsetone.text import counted, genre_key, search_terms, valid_unicode
 
 
@@ -65,8 +66,10 @@ def _by_genre(store: Store, reader: Reader, names: Sequence[str]) -> Filter:
     keys = [genre_key(valid_unicode(name)) for name in names]
     for name, key in zip(names, keys, strict=True):
         # The model is slow to load, so it is asked only about a genre that no track has.
-        if "genre" in store.model_keys() and not reader.any(Condition("folded_genre = ?", [key])):
-            model = store.model("genre")
+        if Task.genre in store.model_keys() and not reader.any(
+            Condition("folded_genre = ?", [key])
+        ):
+            model = store.model(Task.genre)
             assert isinstance(model, GenreModel)
             if key not in map(genre_key, model.classes):
                 known = ", ".join(model.classes)
@@ -79,7 +82,7 @@ def _by_genre(store: Store, reader: Reader, names: Sequence[str]) -> Filter:
 
 
 def _known_tags(store: Store) -> Sequence[str]:
-    model = store.model("similarity") if "similarity" in store.model_keys() else None
+    model = store.model(Task.similarity) if Task.similarity in store.model_keys() else None
     return model.tag_names if isinstance(model, DistanceModel) else ()
 
 

@@ -13,6 +13,7 @@ from sparsetone.library.reader import ANALYSED, Condition, Reader, TrackRow
 from sparsetone.library.records import EMPTY
 from sparsetone.library.store import Store
 from sparsetone.models.similarity import DistanceModel
+from sparsetone.tasks import Task
 
 _TRACKS_PER_BLOCK = 8192
 
@@ -22,10 +23,10 @@ class Index:
 
     def __init__(self, store: Store, reader: Reader) -> None:
         self.store, self.reader, self.version = store, reader, store.version
-        model_key = store.model_keys().get("similarity")
+        model_key = store.model_keys().get(Task.similarity)
         if model_key is None or not reader.any(Condition("TRUE")):
             raise InputError(EMPTY)
-        model = store.model("similarity")
+        model = store.model(Task.similarity)
         assert isinstance(model, DistanceModel)
         self.model = model
         self.ids, self.vectors = reader.vectors(model_key)

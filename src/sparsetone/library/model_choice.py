@@ -7,7 +7,7 @@ from sparsetone.library.records import Notify
 from sparsetone.library.store import Store
 from sparsetone.models.base import Model
 from sparsetone.models.files import by_task, starter
-from sparsetone.tasks import TASKS
+from sparsetone.tasks import Task
 
 
 def choose_models(store: Store, requested: Sequence[Model], notify: Notify) -> list[Model]:
@@ -18,7 +18,7 @@ def choose_models(store: Store, requested: Sequence[Model], notify: Notify) -> l
         store.chosen_tasks(),
     )
     models = []
-    for task in TASKS:
+    for task in Task:
         if task in requested_by_task:
             models.append(requested_by_task[task])
         else:

@@ -22,7 +22,7 @@ from sparsetone.library.stamps import Stamp
 from sparsetone.models.base import Model
 from sparsetone.models.files import model_from_bytes, model_to_bytes
 from sparsetone.pipeline.analysis import Analysis
-from sparsetone.tasks import TASKS
+from sparsetone.tasks import Task
 from sparsetone.text import genre_key, searchable, song_name, valid_unicode
 
 _SEARCHED_TAGS = "artist", "album", "title", "file_genres"
@@ -61,7 +61,7 @@ class Store:
     def model_keys(self) -> dict[str, str]:
         return dict(self.db.execute("SELECT task, key FROM models").fetchall())
 
-    def model(self, task: str) -> Model:
+    def model(self, task: Task) -> Model:
         content = self._value("SELECT content FROM models WHERE task = ?", task)
         return model_from_bytes(content, f"the library's {task} model")
 
@@ -126,7 +126,7 @@ class Store:
             "whole": whole or (analysis.seconds or 0) <= EXCERPT_ABOVE_SECONDS,
         }
         if not analysis.error:
-            columns |= {f"{task}_model": goal.keys[task] for task in TASKS}
+            columns |= {f"{task}_model": goal.keys[task] for task in Task}
         self._update_audio(audio, columns)
         if analysis.similarity_vector is not None and analysis.fingerprint is not None:
             vector = analysis.similarity_vector.astype("<f4").tobytes()

@@ -68,7 +68,7 @@ def read_model(path: PathLike) -> Model:
     return model_from_bytes(content, os.fspath(path))
 
 
-def starter(task: str) -> Model:
+def starter(task: Task) -> Model:
     """Return the model that ships in the package for a task."""
     return read_model(f"starter:{task}")
 
@@ -96,11 +96,11 @@ def reused_model(source: Any) -> Model | None:
     return None if source is None else as_model(source, Task.similarity)
 
 
-def by_task(models: Iterable[Model]) -> dict[str, Model]:
+def by_task(models: Iterable[Model]) -> dict[Task, Model]:
     """Return the models by their task. Refuse two models for the same task."""
-    models_by_task: dict[str, Model] = {}
+    models_by_task: dict[Task, Model] = {}
     for model in models:
-        if model.task not in TASKS:
+        if not isinstance(model.task, Task):
             raise InputError("an embedder makes no predictions; use it with --reuse")
         if models_by_task.setdefault(model.task, model) is not model:
             raise InputError(f"two {model.task} models were given; use one for each task")

@@ -17,7 +17,7 @@ METHODS: dict[Task, list[type[Method]]] = {
 }
 
 
-def find_method(task: str, name: str) -> type[Method]:
+def find_method(task: ModelTask, name: str) -> type[Method]:
     """Return the method with this name, or raise an error that lists the task's methods."""
     methods = [EmbeddingMethod] if task == EmbeddingModel.task else METHODS[Task(task)]
     for method in methods:

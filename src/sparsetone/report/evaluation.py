@@ -8,7 +8,7 @@ import numpy as np
 from sparsetone.arrays import Array, smallest
 from sparsetone.audio.levels import BLOCK_SECONDS
 from sparsetone.evaluation.emotion import AXES, COLUMNS
-from sparsetone.evaluation.records import Evaluation, Result, spoken
+from sparsetone.evaluation.records import Evaluation, Result, score_title
 from sparsetone.report.axes import Axis
 from sparsetone.report.figures import GREY, Plot, Series, bars
 from sparsetone.report.page import NO_HEADER, Command, Item, Section, Table, write_page
@@ -99,7 +99,7 @@ def _overview_section(evaluation: Evaluation) -> Section:
         if not results:
             continue
         scores = [result.scores[score_name] for result in results]
-        label = spoken(score_name)
+        label = score_title(score_name)
         figure = bars(
             f"{label[0].upper()}{label[1:]} ({direction} is better)",
             [result.title for result in results],
