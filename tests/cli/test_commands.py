@@ -117,12 +117,12 @@ def test_evaluate_prints_scores_beside_the_baseline(run, labels):
 def test_the_leaky_protocol_says_that_it_leaks(run, labels):
     settings = "--method", "sc", "--set", "n_components=16", "--folds", 2
     assert (
-        "may have heard"
+        "may have been trained on"
         in run("evaluate", "genre", labels, *settings, "--protocol", "thesis-table-2").err
     )
     ordinary = run("evaluate", "genre", labels, *settings)
     assert ordinary.status == 0
-    assert "may have heard" not in ordinary.err
+    assert "may have been trained on" not in ordinary.err
 
 
 def test_distances_match_python(run, paths, tmp_path):
@@ -324,7 +324,7 @@ def test_a_trained_model_is_scored_and_its_predictions_written(task, column, run
         "--predictions",
         tmp_path / "p",
     )
-    assert f"starter:{task} less this" in run(*command).out
+    assert f"difference from starter:{task}" in run(*command).out
     model, baseline = run(*command, "--format", "jsonl").rows
     assert (model["n_tested"], baseline["baseline"]) == (32, True)
     assert any(name.endswith("_gap_low") for name in baseline)

@@ -54,7 +54,7 @@ class _TrainedModel:
         return self
 
     def leakage_notes(self) -> list[str]:
-        return [f"{self.name} may have heard the test tracks"]
+        return [f"{self.name} may have been trained on the test tracks"]
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class _MethodToTrain:
     def leakage_notes(self) -> list[str]:
         if self.reuse is None:
             return []
-        return [f"{self.name} reuses dictionaries that may have heard the test tracks"]
+        return [f"{self.name} reuses dictionaries that may have been trained on the test tracks"]
 
 
 _Candidate = _TrainedModel | _MethodToTrain

@@ -246,7 +246,7 @@ class Evaluation:
         for name in first.scores:
             rows.append([score_title(name), *(str(result.scores[name]) for result in self.results)])
         differences = [str(scores[main]) for scores in self.differences.values()]
-        label = f"difference in {score_title(main)} ({first.method} less this column)"
+        label = f"{score_title(main)}: difference from {first.method}"
         rows.append([label, "", *differences])
         for index in range(len(first.folds)):
             values = [result.folds[index] for result in self.results]
