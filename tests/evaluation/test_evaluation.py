@@ -222,6 +222,8 @@ def test_a_trained_model_is_scored_on_the_test_rows_however_it_spells_genres(exa
 
 def test_reuse_applies_to_the_methods_that_can_use_it(labels):
     result = st.evaluate("genre", labels, methods=["multiscale", "mfcc"], reuse="starter", folds=2)
-    assert result.notes == ["multiscale reuses dictionaries that may have been trained on the test tracks"]
+    assert result.notes == [
+        "multiscale reuses dictionaries that may have been trained on the test tracks"
+    ]
     with pytest.raises(InputError, match="mfcc cannot reuse"):
         st.evaluate("genre", labels, methods=["mfcc"], reuse="starter")

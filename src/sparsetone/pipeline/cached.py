@@ -5,6 +5,7 @@ content. It has one more entry for each front end, with the features of all of i
 """
 
 import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -56,6 +57,12 @@ class CachedTrack:
         return _unpack_segments(entry)
 
 
+class _FileVersion(NamedTuple):
+    path: Path
+    size: int
+    modified_ns: int
+
+
 class _Filled(NamedTuple):
     """What a worker returns after it has put a track into the cache."""
 
@@ -74,18 +81,19 @@ def cache_tracks(
     cache = FeatureCache.default()
     distinct_front_ends = list({front_end.key: front_end for front_end in front_ends}.values())
 
-    file_keys: dict[Path, str] = {}  # For the files that the cache lacks
+    file_keys: dict[_FileVersion, str] = {}  # For the files that the cache lacks
 
     def look_up(track: Track) -> CachedTrack | None:
         try:
+            version = _version_of(track)
             key = _content_key(track, whole)
         except (TrackError, TypeError, ValueError):
             return None  # The worker will report this error.
         entry_keys = [key, *(_features_key(key, front_end) for front_end in distinct_front_ends)]
         if all(map(cache.touch, entry_keys)) and (summary := cache.get(key)):
             return CachedTrack.from_summary(track, whole, cache, key, summary)
-        if not isinstance(track, tuple):
-            file_keys[Path(track).absolute()] = key
+        if version:
+            file_keys[version] = key
         return None
 
     # The look-up runs on threads, so that no worker process starts if everything is cached.
@@ -114,6 +122,17 @@ def cache_tracks(
     return [results[index] for index in range(len(tracks))]
 
 
+def _version_of(track: Track) -> _FileVersion | None:
+    """What tells whether a file has changed. None for samples, or if the file cannot be found."""
+    if isinstance(track, tuple):
+        return None
+    try:
+        status = os.stat(track)
+    except (OSError, ValueError):
+        return None
+    return _FileVersion(Path(track).absolute(), status.st_size, status.st_mtime_ns)
+
+
 def _warm_up(front_ends: list[FrontEnd]) -> None:
     """Import and compile what the front ends need. Some use librosa, which has its own kernels."""
     _extract(Recording(warm_up_track(), whole=False), front_ends)
@@ -124,17 +143,16 @@ def _fill(
     front_ends: list[FrontEnd],
     whole: bool,
     remote: bool,
-    file_keys: dict[Path, str],
+    file_keys: dict[_FileVersion, str],
     track: Track,
 ) -> _Filled:
     """Compute and store a track's missing cache entries. This runs in a worker.
 
-    ``file_keys`` has the content keys that are already known, so those files are not hashed again.
+    ``file_keys`` has the keys that are already known, so an unchanged file is not hashed again.
     """
-    if isinstance(track, Path) and track in file_keys:
-        key = file_keys[track]
-    else:
-        key = _content_key(track, whole)
+    version = _version_of(track)
+    known_key = file_keys.get(version) if version else None
+    key = known_key or _content_key(track, whole)
     front_end_of = {_features_key(key, front_end): front_end for front_end in front_ends}
     entries = {}
     for entry_key in [key, *front_end_of]:
