@@ -1,11 +1,13 @@
 """The command line. Each command parses, calls and prints, and imports only what it needs."""
 
 import errno
+import gc
 import glob
 import io
 import os
 import sqlite3
 import sys
+from collections.abc import Sequence
 
 import typer
 
@@ -27,6 +29,8 @@ from sparsetone.cli.commands import Command, add_command
 from sparsetone.console import say
 from sparsetone.errors import one_line
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+
 COMMANDS: dict[str, Command] = {
     "demo": demo.demo,
     "analyze": analyze.analyze,
@@ -45,13 +49,17 @@ COMMANDS: dict[str, Command] = {
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. An error that stops it is reported in one line, with exit status 2."""
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # Before macOS 15, only this limits BLAS.
+    # Imports and long lists make many objects that stay alive, so frequent collection wastes time.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if arguments is None and os.name == "nt":
         arguments = [path for argument in sys.argv[1:] for path in expand_wildcards(argument)]
     try:
-        build_app()(arguments, prog_name="sparsetone", windows_expand_args=False)
+        build_app(sys.argv[1:] if arguments is None else arguments)(
+            arguments, prog_name="sparsetone", windows_expand_args=False
+        )
     except (ValueError, OSError, MemoryError, sqlite3.Error) as error:
         if os.environ.get("SPARSETONE_TRACEBACK"):
             raise
@@ -64,7 +72,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
 
 
-def build_app() -> typer.Typer:
+def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """The program. If the arguments start with a command, only that one is built, to save time."""
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -72,8 +81,9 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback(invoke_without_command=True)(_root)
-    for name, command in COMMANDS.items():
-        add_command(app, name, command)
+    is_known_command = bool(arguments) and arguments[0] in COMMANDS
+    for name in arguments[:1] if is_known_command else COMMANDS:
+        add_command(app, name, COMMANDS[name])
     return app
 
 

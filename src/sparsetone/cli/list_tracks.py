@@ -61,7 +61,7 @@ def list_tracks(
         raise InputError("--duplicates goes only with words, filters and -k")
     query = Query(filters, limits, " ".join(words or []), sort, shuffle, random_state=seed)
     with Library(library, create=False, notify=say) as opened:
-        if not len(opened) and not any(opened.tracks(failed=True)):
+        if not any(opened.tracks(details=False)) and not any(opened.tracks(failed=True)):
             raise InputError(EMPTY)
         say_outdated(opened)
         search, details = opened.search(say), writer.form == "jsonl"

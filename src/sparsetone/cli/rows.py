@@ -36,7 +36,9 @@ def _csv_cell(value: Any, is_path: bool) -> Any:
         return round(value, 6)
     if not isinstance(value, str):
         return value
-    text = "\n".join(map(printable, value.split("\n")))
+    text = value
+    if not text.isprintable():
+        text = "\n".join(map(printable, text.split("\n")))
     if not text.lstrip().startswith(_FORMULA_STARTS):
         return text
     # A spreadsheet would run this as a formula. With "./" in front, a path is still the same path.
@@ -47,10 +49,13 @@ def _table_column(rows: list[OutputRow], name: str) -> list[str]:
     """A column's heading and its cells."""
     values = [row.get(name) for row in rows]
     for field in FIELDS:
-        if field.name == name:
+        if field.name == name and field.type is not str:
             return [field.heading, *map(field.display, values)]
     float_format = ".1f" if name == "time" else ".3f"
-    return [name, *(_table_cell(value, float_format) for value in values)]
+    cells = [
+        value if isinstance(value, str) else _table_cell(value, float_format) for value in values
+    ]
+    return [name, *cells]
 
 
 def _table_cell(value: Any, float_format: str) -> str:

@@ -18,20 +18,27 @@ def write_table(header: Sequence[str], body: Sequence[Sequence[str]]) -> None:
         for column in zip(header, *body, strict=True)
         if not body or any(column[1:])
     ]
-    widths = [max(map(_width, column)) for column in columns]
+    widths = [max(map(len if _is_ascii(column) else _width, column)) for column in columns]
     if sys.stdout.isatty():
-        widths = _fit_terminal(
-            widths, [column[0] in _COLUMNS_THAT_MAY_BE_CUT for column in columns]
-        )
+        may_cut = [column[0] in _COLUMNS_THAT_MAY_BE_CUT for column in columns]
+        widths = _fit_terminal(widths, may_cut)
         columns = [
             [_cut(cell, width, keep_end=column[0] == "path") for cell in column]
             for column, width in zip(columns, widths, strict=True)
         ]
-    padded_columns = (
-        [cell + " " * (width - _width(cell)) for cell in column]
-        for column, width in zip(columns, widths, strict=True)
-    )
+    padded_columns = map(_padded, columns, widths)
     print("\n".join(_GAP.join(cells).rstrip() for cells in zip(*padded_columns, strict=True)))
+
+
+def _is_ascii(column: Sequence[str]) -> bool:
+    """Whether each character takes one cell. Such a column is much faster to align."""
+    return "".join(column).isascii()
+
+
+def _padded(column: Sequence[str], width: int) -> list[str]:
+    if _is_ascii(column):
+        return [cell.ljust(width) for cell in column]
+    return [cell + " " * (width - _width(cell)) for cell in column]
 
 
 def _printable_cells(column: Sequence[str]) -> Sequence[str]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sparsetone.library.reader import TrackRow
 from sparsetone.text import searchable
 
+_DIGITS = re.compile(r"\d+")
 _NUMBER_WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _ROMAN_NUMBERS = ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x"]
 _LETTERS = list("abcdefgh")
@@ -98,20 +99,28 @@ def without_disc(album: str) -> str:
 
 def in_playing_order(rows: Iterable[TrackRow]) -> list[TrackRow]:
     """Sort one album's tracks by disc and track number. File names decide where tags do not."""
-    discs = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (_natural_key(row.track.path), row.track.start or 0)):
-        folder = os.path.basename(os.path.dirname(row.track.path))
+    discs: defaultdict[tuple[float, int], list[TrackRow]] = defaultdict(list)
+    for row in sorted(rows, key=_order_by_path):
+        folder = row.track.path.rpartition(os.sep)[0]
         # Discs that were ripped one by one may each be tagged as disc 1, so names come first.
-        named = _disc_number(folder) or _disc_number(row.track.album or "") or 1
-        discs[named, row.track.disc or 1].append(row)
+        discs[_disc_by_name(folder, row.track.album), row.track.disc or 1].append(row)
     ordered = []
     for disc in sorted(discs):
-        numbered = {(r.track.track, r.track.title) for r in discs[disc] if r.track.track}
+        numbered = {(row.track.track, row.track.title) for row in discs[disc] if row.track.track}
         # If two titles have one number, these are several discs that no tag tells apart.
         if len(numbered) == len({number for number, _ in numbered}):
-            discs[disc].sort(key=lambda r: math.inf if r.track.track is None else r.track.track)
+            discs[disc].sort(key=_order_by_number)
         ordered += discs[disc]
     return ordered
+
+
+def _order_by_path(row: TrackRow) -> tuple[str, str, float]:
+    folder, _, name = row.track.path.rpartition(os.sep)
+    return _natural_key(folder), _natural_key(name), row.track.start or 0
+
+
+def _order_by_number(row: TrackRow) -> float:
+    return math.inf if row.track.track is None else row.track.track
 
 
 @lru_cache(maxsize=4096)
@@ -123,6 +132,10 @@ def _folder_key(folder: str, album: str | None) -> AlbumKey:
 
 
 @lru_cache(maxsize=4096)
+def _disc_by_name(folder: str, album: str | None) -> float:
+    return _disc_number(os.path.basename(folder)) or _disc_number(album or "") or 1
+
+
 def _disc_number(name: str) -> float | None:
     match = _DISC.search(name) or _DISC_OR_PART.search(name)
     if match is None:
@@ -134,7 +147,7 @@ def _disc_number(name: str) -> float | None:
     return int(written) if written.isdecimal() else math.inf  # A bonus disc comes last.
 
 
-def _natural_key(path: str) -> list[tuple[str, int]]:
-    """Sorts numbers by their value, so that ``2`` comes before ``10``."""
-    pieces = re.findall(r"(\D*)(\d{0,18})", path.casefold())
-    return [(text, int(digits or -1)) for text, digits in pieces]
+@lru_cache(maxsize=64)
+def _natural_key(name: str) -> str:
+    """A key that sorts numbers by their value, so that ``2`` comes before ``10``."""
+    return _DIGITS.sub(lambda digits: digits[0].zfill(12), name.casefold())

@@ -16,7 +16,6 @@ from sparsetone.library.paths import Paths
 from sparsetone.library.query import Bounds, Filters, Limits, Query, as_list, as_seeds
 from sparsetone.library.reader import Condition, Reader
 from sparsetone.library.records import Album, LibraryTrack, Notify, ScanReport
-from sparsetone.library.scan import Scan, ScanOptions
 from sparsetone.library.search import Search
 from sparsetone.library.store import Store, TrackPlace
 from sparsetone.models.files import PathLike, as_model
@@ -126,6 +125,8 @@ class Library:
         -------
         report : ScanReport
         """
+        from sparsetone.library.scan import Scan, ScanOptions  # Searches start faster without it.
+
         self._check_writable()
         options = ScanOptions(
             models=[as_model(model) for model in as_list(models)],

@@ -79,13 +79,9 @@ class Reader:
         self, where: Condition, sort: str = "path", details: bool = True
     ) -> Iterator[TrackRow]:
         """The tracks that pass a condition. See :meth:`with_details` for ``details``."""
-        attributes = ["note", "error", "start", "size", *(field.name for field in FIELDS)]
-        lists = [field.name for field in FIELDS if field.type is list]
-        columns = (
-            f"id, coalesce(song, id), path, part, sheet, missing, music, {', '.join(attributes)}"
-        )
-        cursor = self.columns(columns, where, f"ORDER BY {_order(sort)} NULLS LAST, path, part")
-        rows = (_as_track_row(values, attributes, lists) for values in cursor)
+        attributes = ", ".join(_attribute_columns())
+        columns = f"id, coalesce(song, id), path, part, sheet, missing, music, {attributes}"
+        rows = _as_track_rows(self.columns(columns, where, f"ORDER BY {_order(sort)}"))
         return map(self.with_details, rows) if details else rows
 
     def rows_of(self, audio: int) -> list[TrackRow]:
@@ -184,11 +180,11 @@ def _order(sort: str) -> str:
     """The SQL for a sort such as ``artist`` or ``-arousal``."""
     name, direction = sort.lstrip("+-"), "DESC" if sort.startswith("-") else "ASC"
     if name == "path":
-        return f"path {direction}"
+        return f"path {direction}, part"
     fields = fields_for(Use.SORT)
     for field in fields:
         if name in (field.name, field.heading):
-            return f"{_sort_value(field)} {direction}"
+            return f"{_sort_value(field)} {direction} NULLS LAST, path, part"
     names = ", ".join(field.name for field in fields)
     raise InputError(f"cannot sort by {sort!r}; the fields are: path, {names}")
 
@@ -201,18 +197,26 @@ def _sort_value(field: Field) -> str:
     return f"CASE WHEN music THEN {field.name} END" if field.needs_music else field.name
 
 
-def _as_track_row(values: tuple[Any, ...], attributes: list[str], lists: list[str]) -> TrackRow:
-    audio, song, path, part, sheet, was_missing, music, *attribute_values = values
-    track = LibraryTrack(os.fsdecode(path))
-    vars(track).update(zip(attributes, attribute_values, strict=True))
-    for name in lists:
-        if text := getattr(track, name):
-            setattr(track, name, text.split(LIST_SEPARATOR))
-    if not track.error:
-        track.music = bool(music)
-    if sheet and part > 0:  # Players have no name for a hidden track.
-        entry = os.path.join(os.path.dirname(track.path), os.fsdecode(sheet), f"track{part:04}")
-        track.entry = os.path.normpath(entry)
-    if was_missing and is_gone(track.path):  # Its drive may have come back since the scan.
-        track.missing = True
-    return TrackRow(audio, song, track)
+def _attribute_columns() -> list[str]:
+    """The columns that become attributes of the same name."""
+    return ["note", "error", "start", "size", *(field.name for field in FIELDS)]
+
+
+def _as_track_rows(cursor: sqlite3.Cursor) -> Iterator[TrackRow]:
+    names = _attribute_columns()
+    list_names = [field.name for field in FIELDS if field.type is list]
+    for audio, song, path, part, sheet, was_missing, music, *values in cursor:
+        track = LibraryTrack(os.fsdecode(path))
+        attributes = vars(track)
+        attributes.update(zip(names, values, strict=True))
+        for name in list_names:
+            if attributes[name]:
+                attributes[name] = attributes[name].split(LIST_SEPARATOR)
+        if not track.error:
+            track.music = bool(music)
+        if sheet and part > 0:  # Players have no name for a hidden track.
+            entry = os.path.join(os.path.dirname(track.path), os.fsdecode(sheet), f"track{part:04}")
+            track.entry = os.path.normpath(entry)
+        if was_missing and is_gone(track.path):  # Its drive may have come back since the scan.
+            track.missing = True
+        yield TrackRow(audio, song, track)
