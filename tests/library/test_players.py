@@ -1,5 +1,6 @@
 """Playlists in real mpv, VLC and MPD, and the players' own paths as seeds."""
 
+import json
 import ntpath
 import os
 import re
@@ -177,6 +178,14 @@ def test_mpd_lists_and_plays_the_recipe_and_its_playlists_are_seeds(sparsetone, 
     rows = sparsetone("similar ~/.mpd/playlists/saved.m3u --relative-to Music --format jsonl").rows
     assert {row["path"] for row in rows} == {"Band/#1 hit.flac", "Live #2/image.flac"}
     assert [row["title"] for row in rows if "start" in row] == ["Hidden track"]
+
+
+def test_the_map_saves_the_same_addresses_as_the_command_line(sparsetone, home):
+    sparsetone("map -o map.html")
+    data = re.search(r'id="library"[^>]*>(.*?)</script>', (home / "map.html").read_text("utf-8"))
+    entries = [entry for _, entry, _ in json.loads(data[1])["special"].values()]
+    assert entries[0] == sparsetone("list hit --format m3u").out.splitlines()[2]
+    assert entries[0].endswith("/%231%20hit.flac")
 
 
 def test_the_user_is_told_what_a_player_cannot_use(sparsetone):
