@@ -45,6 +45,19 @@ def test_a_library_that_cannot_be_copied_is_not_upgraded(run, tmp_path, monkeypa
     assert (ran.status, "disk is full" in ran.err, dump(path)) == (2, True, before)
 
 
+def test_an_upgrade_keeps_vectors_where_sqlite_enforces_foreign_keys_by_default(
+    tmp_path, monkeypatch
+):
+    def connect_enforcing(*arguments, connect=sqlite3.connect, **options):
+        db = connect(*arguments, **options)
+        db.execute("PRAGMA foreign_keys = ON")
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", connect_enforcing)
+    with st.Library(shutil.copy(OLD_LIBRARY, tmp_path), notify=print) as library:
+        assert len(library.similar("folk")) == 2
+
+
 def test_an_old_sqlite_is_refused_in_one_line(run, tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 30, 1))
     ran = run("scan", tmp_path, "--library", tmp_path / "l.db")

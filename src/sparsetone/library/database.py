@@ -90,9 +90,12 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 
 def _open(address: str) -> sqlite3.Connection:
-    return sqlite3.connect(
+    db = sqlite3.connect(
         address, timeout=60, isolation_level=None, check_same_thread=False, uri=True
     )
+    # A migration drops tables that it has rebuilt. Some builds of SQLite would cascade that.
+    db.execute("PRAGMA foreign_keys = OFF")
+    return db
 
 
 def _check_format(db: sqlite3.Connection, path: Path) -> int:
