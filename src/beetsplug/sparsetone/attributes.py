@@ -7,7 +7,7 @@ from typing import Any
 from beets.dbcore import types
 
 from sparsetone.library.fields import Field, Use, fields_for
-from sparsetone.library.records import NOT_MUSIC_LABEL, TAG_THRESHOLD, LibraryTrack
+from sparsetone.library.records import NOT_MUSIC_LABEL, LibraryTrack, predicted_tags
 
 _NUMBER_TYPES = {float: types.NULL_FLOAT, int: types.NullInteger()}  # None is in no range.
 _RECORD = "sparsetone_record"
@@ -61,7 +61,7 @@ def attributes_of(track: LibraryTrack) -> dict[str, Any]:
         attributes[_beets_name(field)] = getattr(track, field.name) if is_meaningful else None
     if not track.music:
         return attributes | {"predicted_genre": NOT_MUSIC_LABEL, "predicted_tags": None}
-    tags = [name for name, weight in (track.tags or {}).items() if weight >= TAG_THRESHOLD]
+    tags = predicted_tags(track.tags)
     genre = track.confident_genre or ""
     return attributes | {"predicted_genre": genre, "predicted_tags": "; ".join(tags)}
 

@@ -192,8 +192,9 @@ def _interpret(
 
 def _meanings(pattern: str, from_working_folder: bool) -> Iterator[tuple[str | None, str]]:
     """Each base folder and glob that a pattern may mean, the most literal first."""
+    places = _places(pattern, from_working_folder)
     for escape in glob.escape, _escape_brackets, _escape_names:
-        for place in _places(pattern, from_working_folder):
+        for place in places:
             yield _meaning(place, escape)
 
 

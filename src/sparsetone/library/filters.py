@@ -42,11 +42,9 @@ def all_of(filters: Iterable[Filter]) -> Condition:
     return reduce(and_, (test.condition for test in filters), ANALYSED)
 
 
-def make_filters(store: Store, reader: Reader, filters: Filters, words: str = "") -> list[Filter]:
-    """Check the names of genres and tags, and return a filter for each part of a query."""
+def make_filters(store: Store, reader: Reader, filters: Filters) -> list[Filter]:
+    """Check the names of genres and tags, and turn the options into filters."""
     result = []
-    if words:
-        result.append(by_words(words))
     if filters.genres:
         result.append(_by_genre(store, reader, filters.genres))
     if filters.tags:

@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Callable
 
 from sparsetone.library.fields import combined_version
-from sparsetone.library.records import TAG_THRESHOLD
+from sparsetone.library.records import predicted_tags
 from sparsetone.library.store import search_words
 from sparsetone.text import genre_key, song_name
 
@@ -31,8 +31,7 @@ def _from_version_1(db: sqlite3.Connection) -> None:
         return max(json.loads(probabilities).values()) if probabilities else None
 
     def tag_names(text: str | None) -> str:
-        weights = json.loads(text or "{}")
-        return "\n".join(name for name in weights if weights[name] >= TAG_THRESHOLD)
+        return "\n".join(predicted_tags(json.loads(text or "{}")))
 
     db.create_function("search_words", 4, words)
     db.create_function("genre_key", 1, genre_key)

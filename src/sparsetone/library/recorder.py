@@ -99,13 +99,13 @@ class Recorder:
             self._report.failures[read.stamp.name] = analysis.error
 
     def _count_known_audio(self, read: Read, tags: FileTags, audio: int, *, moved: bool) -> None:
-        before = read.before
-        has_same_tags = self._store.has_tags(read.stamp, tags)
-        is_retagged = not has_same_tags and read.reason != Reason.OLD_VERSION
-        if before and _is_untouched(read) and not is_retagged:
-            self.count_up_to_date(before, moved=moved)
+        if read.before and _is_untouched(read) and not self._is_retagged(read, tags):
+            self.count_up_to_date(read.before, moved=moved)
         elif read.stamp.part != HIDDEN_TRACK or not self._store.has_failed(audio):
             self._report.recognised += 1
+
+    def _is_retagged(self, read: Read, tags: FileTags) -> bool:
+        return read.reason != Reason.OLD_VERSION and not self._store.has_tags(read.stamp, tags)
 
     def _remove_old_paths(self, stamp: Stamp, audio: int, *, is_new_path: bool) -> None:
         """Remove the row that a renamed file had, and rows for other paths to the same file."""

@@ -1,7 +1,7 @@
 """The records that the library gives to its users."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 Notify = Callable[[str], None]
@@ -12,6 +12,11 @@ TAG_THRESHOLD = 0.35
 """A track has a predicted tag if the tag's weight is at least this."""
 NOT_MUSIC_LABEL = "not music"
 EMPTY = "the library is empty: fill it with `sparsetone scan FOLDER`"
+
+
+def predicted_tags(weights: Mapping[str, float] | None) -> list[str]:
+    """The names of the tags whose weights reach the threshold."""
+    return [name for name, weight in (weights or {}).items() if weight >= TAG_THRESHOLD]
 
 
 @dataclass

@@ -36,14 +36,14 @@ class Search:
 
     def tracks(self, query: Query, *, details: bool) -> Iterator[LibraryTrack]:
         """The tracks that pass a query. With limits or a shuffle, they are a playlist."""
-        filters = make_filters(self.store, self.reader, query.filters, query.words)
+        audio_filters = self._audio_filters(query)
+        filters = _with_words(audio_filters, query)
         where = _for_playlist(all_of(filters), query.limits)
         rows = self._in_order(where, query)
         if not self._any_track_passes(filters):
             return iter(())
         if query.shuffle or query.limits:
             # The typical length is that of all music that passes, whatever its words.
-            audio_filters = filters[1:] if query.words else filters
             playlist = Playlist(query.limits, self._typical_seconds(audio_filters, query.limits))
             offers = (
                 Offer(row, row.track.seconds or 0, row.track.artist, [row.song])
@@ -67,7 +67,7 @@ class Search:
         stale = Condition("measures_version IS NOT ?", [current_version(Source.MEASURE)])
         if count := self.reader.count(ANALYSED & stale):
             self.notify(f"{count:,} tracks were last read by an earlier version: scan them first")
-        filters = make_filters(self.store, self.reader, query.filters, query.words)
+        filters = _with_words(self._audio_filters(query), query)
         if not self._any_track_passes(filters):
             return []
         return groups_of_copies(self.reader, all_of(filters))[: query.limits.k]
@@ -158,6 +158,10 @@ class Search:
         self._report_shortfall(playlist)
         if playlist.count == 0 and not playlist.is_timed:
             self.notify("Nothing is left but the seeds, their copies and missing files")
+
+
+def _with_words(audio_filters: list[Filter], query: Query) -> list[Filter]:
+    return [by_words(query.words), *audio_filters] if query.words else audio_filters
 
 
 def _for_playlist(where: Condition, limits: Limits) -> Condition:

@@ -16,7 +16,7 @@ from sparsetone.audio.tags import FileTags
 from sparsetone.library.cue import WHOLE_FILE
 from sparsetone.library.fields import Source, current_version, fields_from
 from sparsetone.library.reader import LIST_SEPARATOR, below
-from sparsetone.library.records import TAG_THRESHOLD
+from sparsetone.library.records import predicted_tags
 from sparsetone.library.song_links import SongLinks
 from sparsetone.library.stamps import Stamp
 from sparsetone.models.base import Model
@@ -214,8 +214,7 @@ class Store:
     def _put_predictions(self, audio: int, analysis: Analysis) -> None:
         details = audio, _as_json(analysis.genre_probabilities), _as_json(analysis.tags)
         self.db.execute("REPLACE INTO details VALUES (?, ?, ?, NULL)", details)
-        weights = analysis.tags or {}
-        tags = [(audio, name) for name in weights if weights[name] >= TAG_THRESHOLD]
+        tags = [(audio, name) for name in predicted_tags(analysis.tags)]
         self.db.execute("DELETE FROM predicted_tags WHERE audio = ?", [audio])
         self.db.executemany("INSERT INTO predicted_tags VALUES (?, ?)", tags)
 
