@@ -35,7 +35,7 @@ def finish(failures: int) -> None:
 
 
 class _CommandWithHeadings(TyperCommand):
-    """Its help lists the options under their headings. Typer does that only in Rich's boxes."""
+    """A command whose help groups options under headings. Typer does that only in Rich's boxes."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Arguments": []}

@@ -120,7 +120,7 @@ class TrackOutput:
         option(
             Heading.OUTPUT,
             metavar="PATH",
-            help="That folder's path as the player sees it, as in a container.",
+            help="The --relative-to folder's path as the player sees it, as in a container.",
         ),
     ] = None
     player: Annotated[

@@ -105,7 +105,8 @@ class TrackWriter:
             self._stop_before_emptying_file()
         else:
             entries = chain([first], entries)
-        columns = ["path", *(f.name for f in fields_for(Use.CSV)), *extra_csv_columns, "start"]
+        field_names = [field.name for field in fields_for(Use.CSV)]
+        columns = ["path", *field_names, *extra_csv_columns, "start"]
         if self.form == "table":
             columns = self._with_path(table_columns)
         with printing_to(self._path):

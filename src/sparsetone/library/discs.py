@@ -26,7 +26,9 @@ def _disc_pattern(words: str, other_forms: str) -> re.Pattern[str]:
     spelled_numbers = "|".join([*_NUMBER_WORDS, *_ROMAN_NUMBERS, *_LETTERS])
     return re.compile(
         rf"""[\s(\[{{,._-]* (?:
+            # The start of a word, which may also be a capital letter, as in AlbumCD2
             (?:(?<![^\W\d_])|(?-i:(?<=[a-z])(?=[A-Z]))) (?:{words}) [\s._\#-]*
+            # One or two digits, or a whole word such as "two", "II" or "B"
             (?P<number> \d\d?(?!\d) | (?<![a-z])(?:{spelled_numbers})(?![^\W_]) )
             {other_forms}
         ) .*""",

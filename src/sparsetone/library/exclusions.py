@@ -35,7 +35,7 @@ class Rule:
 
 
 class Exclusions:
-    """Call it to ask whether a path is excluded. Letter case does not count."""
+    """A function that says whether some rules exclude a path. Letter case does not count."""
 
     def __init__(self, rules: Iterable[Rule], paths: Paths) -> None:
         self.matched: set[str] = set()  # The patterns that have excluded something so far
@@ -186,16 +186,16 @@ def _interpret(
         for base, names in places
         if base is None or any(Path(base).is_relative_to(root) for root in roots)
     ]
-    base, meant_glob = _meaning((inside or places)[0], _escape_names)
+    base, meant_glob = _base_and_glob((inside or places)[0], _escape_literal_brackets)
     return [Rule(root, pattern, base or root, meant_glob) for root in roots]
 
 
 def _meanings(pattern: str, from_working_folder: bool) -> Iterator[tuple[str | None, str]]:
     """Each base folder and glob that a pattern may mean, the most literal first."""
     places = _places(pattern, from_working_folder)
-    for escape in glob.escape, _escape_brackets, _escape_names:
+    for escape in glob.escape, _escape_all_brackets, _escape_literal_brackets:
         for place in places:
-            yield _meaning(place, escape)
+            yield _base_and_glob(place, escape)
 
 
 def _places(pattern: str, from_working_folder: bool) -> list[tuple[str | None, Names]]:
@@ -225,7 +225,7 @@ def _split_at_folder(path: str) -> tuple[str | None, Names]:
     return Path(path).anchor, Path(path).parts[1:] or ("*",)
 
 
-def _meaning(
+def _base_and_glob(
     place: tuple[str | None, Names], escape: Callable[[str], str]
 ) -> tuple[str | None, str]:
     base, names = place
@@ -233,10 +233,10 @@ def _meaning(
     return base, "/".join(globs)
 
 
-def _escape_brackets(name: str) -> str:
+def _escape_all_brackets(name: str) -> str:
     return name.replace("[", "[[]")
 
 
-def _escape_names(name: str) -> str:
+def _escape_literal_brackets(name: str) -> str:
     """Escape only the brackets that cannot be meant as a set of characters."""
     return _CHARACTER_SET_OR_BRACKET.sub(lambda match: match[1] or "[[]", name)

@@ -39,7 +39,7 @@ class Filter:
 
 def all_of(filters: Iterable[Filter]) -> Condition:
     """The condition that a track is analysed and passes all these filters."""
-    return reduce(and_, (test.condition for test in filters), ANALYSED)
+    return reduce(and_, (track_filter.condition for track_filter in filters), ANALYSED)
 
 
 def make_filters(store: Store, reader: Reader, filters: Filters) -> list[Filter]:
@@ -118,30 +118,32 @@ def _by_range(number_range: Range) -> Filter:
 def explain_empty_result(reader: Reader, filters: list[Filter]) -> str | None:
     """Say which filter leaves no track, and what would pass it. None means that a track passes."""
     in_library = "the library's"
-    for test in filters:
-        if not reader.any(all_of([test])):
-            return f"No track matches {test.name}{_hint_text(reader, test, [], in_library)}"
-    for place, test in enumerate(filters):
+    for track_filter in filters:
+        if not reader.any(all_of([track_filter])):
+            hints = _hint_text(reader, track_filter, [], in_library)
+            return f"No track matches {track_filter.name}{hints}"
+    for place, track_filter in enumerate(filters):
         earlier = filters[:place]
-        if reader.any(all_of([*earlier, test])):
+        if reader.any(all_of([*earlier, track_filter])):
             continue
-        hints = _hint_text(reader, test, earlier, "their")
-        if test.is_range:
-            hints += _hint_text(reader, test, [], in_library)
+        hints = _hint_text(reader, track_filter, earlier, "their")
+        if track_filter.is_range:
+            hints += _hint_text(reader, track_filter, [], in_library)
         else:
-            hints += f"; the library has {reader.count(all_of([test])):,} with {test.name}"
+            count = reader.count(all_of([track_filter]))
+            hints += f"; the library has {count:,} with {track_filter.name}"
         tracks = counted(reader.count(all_of(earlier)), "track")
         names = " and ".join(other.name for other in earlier)
-        return f"Of the {tracks} with {names}, none matches {test.name}{hints}"
+        return f"Of the {tracks} with {names}, none matches {track_filter.name}{hints}"
     return None
 
 
-def _hint_text(reader: Reader, test: Filter, others: list[Filter], whose: str) -> str:
+def _hint_text(reader: Reader, track_filter: Filter, others: list[Filter], whose: str) -> str:
     """The range of a filter's column among the tracks that pass some other filters."""
-    if test.hint is None:
+    if track_filter.hint is None:
         return ""
-    extremes = f"min({test.hint.column}), max({test.hint.column})"
-    low, high = reader.columns(extremes, all_of(others) & test.hint.among).fetchone()
-    return (
-        "" if low is None else f"; {whose} {test.hint.description} run from {low:.2f} to {high:.2f}"
-    )
+    extremes = f"min({track_filter.hint.column}), max({track_filter.hint.column})"
+    low, high = reader.columns(extremes, all_of(others) & track_filter.hint.among).fetchone()
+    if low is None:
+        return ""
+    return f"; {whose} {track_filter.hint.description} run from {low:.2f} to {high:.2f}"

@@ -9,7 +9,7 @@ from sparsetone.text import normalize_name
 
 
 class Paths:
-    """Answers such questions. It caches folder listings, so each scan or search makes a new one."""
+    """Finds real paths and drives. Each scan or search makes a new one, as answers are cached."""
 
     def __init__(self) -> None:
         self._real_folder = cache(self._find_real_folder)

@@ -71,7 +71,7 @@ def plan(
         for stamp in stamps:
             before = (stored_file or {}).get(stamp.part)
             if reason := reason_to_read(stamp, before, inventory.goal):
-                reads.append(Read(_completed(stamp, before, paths), reason, before))
+                reads.append(Read(_ready_to_read(stamp, before, paths), reason, before))
             elif before:
                 result.up_to_date.append(before)
         if reads and reads[0].stamp.real in real_paths_to_read:
@@ -98,7 +98,7 @@ def reason_to_read(stamp: Stamp, before: StoredTrack | None, goal: Goal) -> Reas
     return Reason.EXCERPTS if goal.whole and not before.whole else Reason.OTHER_MODEL
 
 
-def _completed(stamp: Stamp, before: StoredTrack | None, paths: Paths) -> Stamp:
+def _ready_to_read(stamp: Stamp, before: StoredTrack | None, paths: Paths) -> Stamp:
     """Add what only a track that is read needs. An unchanged file need not be hashed again."""
     real = paths.real(stamp.path)
     stamp = replace(stamp, real=real, mount_point=paths.mount_point(real))

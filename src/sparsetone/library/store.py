@@ -78,10 +78,11 @@ class Store:
         keys = self.model_keys()
         if not keys:
             return {}
-        tests = [f"{task}_model != :{task}" for task in keys]
+        differences = [f"{task}_model != :{task}" for task in keys]
+        totals = ", ".join(f"total({difference})" for difference in differences)
         query = f"""
-            SELECT {", ".join(f"total({test})" for test in tests)}
-            FROM audio CROSS JOIN files ON audio = id WHERE {" OR ".join(tests)}
+            SELECT {totals}
+            FROM audio CROSS JOIN files ON audio = id WHERE {" OR ".join(differences)}
         """
         counts = self.db.execute(query, keys).fetchone()
         return {task: int(count) for task, count in zip(keys, counts, strict=True) if count}
